@@ -1,0 +1,3 @@
+from rates.cli import main
+
+main()

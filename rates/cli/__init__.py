@@ -1,0 +1,32 @@
+"""The `rates` command. Each subcommand imports its library code only when it runs."""
+
+import sys
+
+from cyclopts import App, CycloptsError, Parameter
+
+app = App(
+    name="rates",
+    help="Approximation rates of two-layer networks, measured against theory.",
+    default_parameter=Parameter(consume_multiple=True, negative=()),
+    result_action="return_value",
+)
+app.command("rates.cli.sweep:sweep", name="sweep", help="Measure the error of sampled networks against width.")
+
+
+def run(arguments: list[str]) -> int:
+    """The exit status: 0 done, 1 a checked claim failed, 2 bad input."""
+    try:
+        return app(arguments, exit_on_error=False, print_error=False) or 0
+    except KeyboardInterrupt:
+        return 130
+    except Exception as error:
+        from rates.errors import InputError
+
+        if not isinstance(error, CycloptsError | InputError):
+            raise
+        print("rates:", " ".join(str(error).split()), file=sys.stderr)
+        return 2
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

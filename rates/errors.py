@@ -1,0 +1,45 @@
+"""The one exception for bad input, and the checks that many callers share. Does not import JAX."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, TypeVar
+
+import numpy as np
+from jaxtyping import Float
+
+T = TypeVar("T")
+
+
+class InputError(ValueError):
+    """Bad input. The message is one line with the cause and a remedy; the command line exits with 2."""
+
+
+def lookup(known: Mapping[str, T], name: Any, kind: str) -> T:
+    """The entry called `name`, or an error that lists the known ones."""
+    if not isinstance(name, str) or name not in known:
+        raise InputError(f"unknown {kind} {name!r}; choose from {', '.join(known)}")
+    return known[name]
+
+
+def whole_number(value: Any, name: str, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return int(value)
+
+
+def finite_array(value: Any, name: str, *axes: str) -> Float[np.ndarray, "..."]:
+    """`value` in float64, after checking that it is real, finite, not empty and has the named axes."""
+    try:
+        array = np.asarray(value)
+        if np.iscomplexobj(array):
+            raise TypeError("it is complex")
+        array = array.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be an array of real numbers: {error}") from error
+    if array.ndim != len(axes) or array.size == 0:
+        raise InputError(f"{name} has shape {array.shape}; give it the shape ({', '.join(axes)}), not empty")
+    finite = np.isfinite(array)
+    if not finite.all():
+        first = [int(i) for i in np.unravel_index(finite.argmin(), array.shape)]
+        raise InputError(f"{name} has NaN or infinite values, first at index {first}; remove or replace them")
+    return array

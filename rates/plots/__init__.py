@@ -1,0 +1,1 @@
+"""Figures. No mathematics here."""
