@@ -1,0 +1,63 @@
+"""Numbers as people write them in the cells of a table."""
+
+import re
+from collections.abc import Iterable
+
+_SPELLINGS = str.maketrans("−–‐‑dD", "----ee", "'’\u00a0\u202f\u2009")
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?|[+-]?(nan|inf|infinity)", re.IGNORECASE)
+_FRACTION = re.compile(r"(\d{1,15})/([1-9]\d{0,15})")
+_SPACED = re.compile(r"[+-]?\d{1,3}( \d{3})+([.,]\d+)?")
+# Digits in groups of three, by the decimal mark that goes with them.
+_GROUPED = {
+    ".": re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
+    ",": re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"),
+}
+_MISSING = {"", "-", "--", "—", "–", "?", "na", "n/a", "#n/a", "null", "none"}
+
+
+def _tidy(cell: str) -> str:
+    cell = cell.strip().translate(_SPELLINGS)
+    return cell.replace(" ", "") if " " in cell and _SPACED.fullmatch(cell) else cell
+
+
+def readings(cell: str) -> dict[str, float]:
+    """The cell's value under each decimal mark that it allows: `1,024` has two values, and text none."""
+    cell = _tidy(cell)
+    if fraction := _FRACTION.fullmatch(cell):
+        return dict.fromkeys(".,", int(fraction[1]) / int(fraction[2]))
+    found = {}
+    for mark, other in (".,", ",."):
+        if other not in cell and _NUMBER.fullmatch(cell):
+            found[mark] = float(cell.replace(",", "."))
+        elif _GROUPED[mark].fullmatch(cell):
+            found[mark] = float(cell.replace(other, "").replace(",", "."))
+    return found
+
+
+def is_number(cell: str) -> bool:
+    return bool(readings(cell))
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in _MISSING
+
+
+def decimal_marks(cells: Iterable[str]) -> set[str]:
+    """The decimal marks that some cell proves to be in use."""
+    return {mark for cell in cells if len(found := readings(cell)) == 1 for mark in found}
+
+
+def number(cell: str, marks: set[str]) -> float:
+    """The cell's value, given the marks in use around it. The ValueError completes a sentence about the cell."""
+    found = readings(cell)
+    if not found:
+        raise ValueError("is not a number; correct it or remove the row")
+    if len(found) == 1 or "," not in cell and "." not in cell:
+        return next(iter(found.values()))
+    if len(marks) == 1:
+        return found[next(iter(marks))]
+    if not marks and "," not in cell:
+        return found["."]
+    raise ValueError(
+        f"could be {found['.']:g} or {found[',']:g}; save the table with decimal points and no thousands separators"
+    )
