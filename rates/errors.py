@@ -1,6 +1,7 @@
 """The one exception for bad input, and the checks that many callers share. Does not import JAX."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -43,3 +44,11 @@ def finite_array(value: Any, name: str, *axes: str) -> Float[np.ndarray, "..."]:
         first = [int(i) for i in np.unravel_index(finite.argmin(), array.shape)]
         raise InputError(f"{name} has NaN or infinite values, first at index {first}; remove or replace them")
     return array
+
+
+def parameter_of(name: Any, prefix: str) -> float | None:
+    """The number in a name such as "leaky-relu:0.1", or None for any other name."""
+    if isinstance(name, str) and name.startswith(prefix):
+        with suppress(ValueError):
+            return float(name.removeprefix(prefix))
+    return None

@@ -1,0 +1,52 @@
+"""Cutting arrays into blocks of one shape, which bounds both memory and the number of compilations."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import equinox as eqx
+import jax
+import numpy as np
+from jaxtyping import Float, PyTree
+
+from rates.precision import computing_in
+
+
+def padded(rows: PyTree[np.ndarray], size: int) -> PyTree[np.ndarray]:
+    """Every leaf with zero rows added, up to `size` rows."""
+
+    def pad(leaf: np.ndarray) -> np.ndarray:
+        missing = size - len(leaf)
+        return np.concatenate([leaf, np.zeros((missing, *leaf.shape[1:]), leaf.dtype)]) if missing else leaf
+
+    return jax.tree.map(pad, rows)
+
+
+def take(rows: PyTree[np.ndarray], index: Any) -> PyTree[np.ndarray]:
+    return jax.tree.map(lambda leaf: leaf[index], rows)
+
+
+def blocks(rows: PyTree[np.ndarray], size: int) -> Iterator[PyTree[np.ndarray]]:
+    """Blocks of exactly `size` rows of every leaf; zeros fill the last."""
+    for start in range(0, len(jax.tree.leaves(rows)[0]), size):
+        yield padded(take(rows, slice(start, start + size)), size)
+
+
+def even_size(count: int, limit: int) -> int:
+    """The size of the fewest equal blocks, of at most `limit` rows, that hold `count` rows."""
+    return -(-count // -(-count // max(1, limit)))
+
+
+def joined(parts: list[PyTree], count: int) -> PyTree[np.ndarray]:
+    """Undo `blocks`."""
+    return jax.tree.map(lambda *leaves: np.concatenate(leaves)[:count], *parts)
+
+
+def in_float64(
+    function: Callable[..., PyTree], rows: Float[np.ndarray, "rows ..."], *arguments: Any, size: int = 0
+) -> PyTree[np.ndarray]:
+    """`function(rows, *arguments)` for a JAX function that treats each row alone, as float64 NumPy."""
+    size = size or even_size(len(rows), min(4096, 2**22 // rows[0].size))
+    with computing_in("float64"):
+        return joined(
+            [eqx.filter_jit(function)(block, *arguments) for block in blocks(rows, size)], len(rows)
+        )

@@ -1,0 +1,5 @@
+"""Signed measures on operators, and the finite networks among them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

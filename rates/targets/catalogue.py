@@ -1,0 +1,26 @@
+"""The built-in targets by name, as the command line knows them."""
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from rates.errors import InputError, lookup
+from rates.targets.base import AbstractTarget
+from rates.targets.extremal import Extremal
+from rates.targets.spherical import Haar, Sphere, TwoSubspaces
+
+NAMED: dict[str, Callable[..., AbstractTarget]] = {
+    "sphere": Sphere,
+    "two-subspaces": TwoSubspaces,
+    "haar": Haar,
+    "extremal": Extremal,
+    "extremal-iid": partial(Extremal, iid=True),
+}
+
+
+def named(name: str, **options: Any) -> AbstractTarget:
+    build = lookup(NAMED, name, "target")
+    if unused := sorted(options.keys() - inspect.signature(build).parameters.keys()):
+        raise InputError(f"the target {name} takes no {' or '.join(unused)}; leave that out")
+    return build(**options)

@@ -1,0 +1,69 @@
+"""Probability laws on operators. A law must draw; whatever else it offers makes sweeps exact or fast."""
+
+import abc
+from collections.abc import Callable
+from typing import NamedTuple
+
+import equinox as eqx
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from rates.activations import Activation
+
+Draw = Callable[[PRNGKeyArray], Float[Array, "outputs dim"]]
+PointFunction = Callable[[Float[Array, "points dim"]], Float[Array, "points outputs"]]
+
+
+class Moments(NamedTuple):
+    """The mean and variance of each coordinate of σ(Kx) over K. None stands for "not known"."""
+
+    mean: Float[Array, "points outputs"] | None
+    variance: Float[Array, "points outputs"] | None
+
+
+class AbstractLaw(eqx.Module):
+    """A law on operators of norm at most 1. With a bias, `dim` counts the constant last coordinate."""
+
+    @abc.abstractmethod
+    def draw(self, key: PRNGKeyArray) -> Float[Array, "outputs dim"]:
+        """One operator. It is called through `vmap`, with a fresh key for each neuron."""
+
+    def moments(self, x: Float[Array, "points dim"], activation: Activation) -> Moments:
+        return Moments(None, None)
+
+    def leading(self, outputs: int) -> "AbstractLaw":
+        """The law of the first rows: the same draws, cut short. Override it to skip the other rows."""
+        return _Leading(self, outputs)
+
+
+class Law(AbstractLaw):
+    """A law from JAX functions: `draw(key)` and, if known, the mean and variance of σ(Kx) at each row of x."""
+
+    draw_operator: Draw
+    mean: PointFunction | None = None
+    variance: PointFunction | None = None
+
+    def draw(self, key: PRNGKeyArray) -> Float[Array, "outputs dim"]:
+        return jnp.asarray(self.draw_operator(key), dtype=float)
+
+    def moments(self, x: Float[Array, "points dim"], activation: Activation) -> Moments:
+        return Moments(*(None if moment is None else moment(x) for moment in (self.mean, self.variance)))
+
+
+class _Leading(AbstractLaw):
+    law: AbstractLaw
+    outputs: int = eqx.field(static=True)
+
+    def draw(self, key: PRNGKeyArray) -> Float[Array, "outputs dim"]:
+        return self.law.draw(key)[: self.outputs]
+
+    def moments(self, x: Float[Array, "points dim"], activation: Activation) -> Moments:
+        whole = self.law.moments(x, activation)
+        return Moments(*(None if moment is None else moment[:, : self.outputs] for moment in whole))
+
+
+class Component(NamedTuple):
+    """A signed mass times a law."""
+
+    mass: float
+    law: AbstractLaw

@@ -1,0 +1,110 @@
+"""Finitely many operators, dense or of rank one, and the law that picks among them."""
+
+from collections.abc import Sequence
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import jax.random as jr
+import numpy as np
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from rates.activations import Activation
+from rates.blocks import take
+from rates.targets.laws import AbstractLaw, Component, Moments
+
+
+class Dense(eqx.Module):
+    """Neurons x ↦ σ(K x)."""
+
+    operators: Float[Array, "atoms outputs dim"]
+
+    @property
+    def outputs(self) -> int:
+        return self.operators.shape[-2]
+
+    def matrices(self) -> Float[Array, "atoms outputs dim"]:
+        return self.operators
+
+    def leading(self, outputs: int) -> "Dense":
+        return Dense(self.operators[:, :outputs])
+
+    def combine(
+        self, weights: Float[Array, " atoms"], x: Float[Array, "points dim"], σ: Activation, power: int = 1
+    ) -> Float[Array, "points outputs"]:
+        """Σ_m weights_m · σ(K_m x)^power."""
+        values = σ(jnp.einsum("mjd,pd->mjp", self.operators, x, precision="highest")) ** power
+        return jnp.tensordot(weights, values, 1, precision="highest").T
+
+
+class Factored(eqx.Module):
+    """Neurons x ↦ u σ(w·x). For u ≥ 0 and a positively homogeneous σ this is σ(K x) with K = u wᵀ."""
+
+    left: Float[Array, "atoms outputs"]
+    right: Float[Array, "atoms dim"]
+
+    @property
+    def outputs(self) -> int:
+        return self.left.shape[-1]
+
+    def matrices(self) -> Float[Array, "atoms outputs dim"]:
+        return self.left[..., :, None] * self.right[..., None, :]
+
+    def leading(self, outputs: int) -> "Factored":
+        return Factored(self.left[:, :outputs], self.right)
+
+    def combine(
+        self, weights: Float[Array, " atoms"], x: Float[Array, "points dim"], σ: Activation, power: int = 1
+    ) -> Float[Array, "points outputs"]:
+        """Σ_m weights_m · (u_m σ(w_m·x))^power."""
+        hidden = σ(jnp.matmul(x, self.right.T, precision="highest")) ** power
+        return jnp.matmul(hidden, weights[:, None] * self.left**power, precision="highest")
+
+
+Neurons = Dense | Factored
+
+
+def concatenated(parts: Sequence[Neurons]) -> Neurons:
+    if len({type(part) for part in parts}) > 1:
+        parts = [Dense(part.matrices()) for part in parts]
+    return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
+
+
+class Table(AbstractLaw):
+    """The law that picks one of `atoms`, with positive `probabilities`."""
+
+    atoms: Neurons
+    probabilities: Float[Array, " atoms"]
+
+    def draw(self, key: PRNGKeyArray) -> Float[Array, "outputs dim"]:
+        index = jr.choice(key, len(self.probabilities), p=self.probabilities)
+        return take(jax.tree.map(jnp.asarray, self.atoms), index).matrices()
+
+    def moments(self, x: Float[Array, "points dim"], activation: Activation) -> Moments:
+        mean, square = (self.atoms.combine(self.probabilities, x, activation, power) for power in (1, 2))
+        return Moments(mean, jnp.maximum(square - mean**2, 0))
+
+    def leading(self, outputs: int) -> "Table":
+        return Table(self.atoms.leading(outputs), self.probabilities)
+
+
+def tables_of(components: Sequence[Component]) -> list[Table] | None:
+    """The laws, if every one of them is a table of atoms."""
+    tables = [law for _, law in components if isinstance(law, Table)]
+    return tables if len(tables) == len(components) else None
+
+
+def split_by_sign(atoms: Neurons, weights: Float[np.ndarray, " atoms"]) -> tuple[Component, ...]:
+    """The Hahn–Jordan decomposition of Σ weights·δ_atoms, for atoms of norm 1. Equal atoms are merged."""
+    entries = np.hstack([leaf.reshape(len(weights), -1) for leaf in jax.tree.leaves(atoms)])
+    # Rounding merges K with a rescaled multiple of K; adding 0 turns -0.0 into 0.0.
+    entries = np.ascontiguousarray(entries.round(13) + 0.0)
+    labels = entries.view(np.dtype((np.void, entries[0].nbytes))).ravel()
+    _, first, group = np.unique(labels, return_index=True, return_inverse=True)
+    merged = np.bincount(first[group], weights, len(weights))
+    components = []
+    for chosen in (merged > 0, merged < 0):
+        if chosen.any():
+            mass = float(merged[chosen].sum())
+            components.append(Component(mass, Table(take(atoms, chosen), merged[chosen] / mass)))  # type: ignore[arg-type]
+    return tuple(components)
