@@ -1,3 +1,17 @@
+from . import testing as testing
+from . import activations as activations
+from . import claims as claims
+from . import inputs as inputs
+from . import samplers as samplers
+from . import spaces as spaces
+from . import targets as targets
+from . import theory as theory
 from .errors import InputError as InputError
+from .files.networks import load as load
+from .files.networks import save as save
 from .stats import RateFit as RateFit
 from .stats import fit_rate as fit_rate
+from .sweeps.result import SweepResult as SweepResult
+from .sweeps.result import load_sweep as load_sweep
+from .sweeps.run import sample as sample
+from .sweeps.run import sweep as sweep

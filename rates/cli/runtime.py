@@ -1,0 +1,27 @@
+"""Process-wide settings that a command may choose, and that the library never does."""
+
+import hashlib
+import os
+import platform
+
+
+def cache_compilations() -> None:
+    """Keep compiled programs between runs, unless JAX_COMPILATION_CACHE_DIR already says where."""
+    import jax
+    from numpy._core._multiarray_umath import __cpu_features__
+    from platformdirs import user_cache_path
+
+    if "JAX_COMPILATION_CACHE_DIR" in os.environ:
+        return
+    # Entries are machine code: specific to the processor, and run as this user by whoever can write them.
+    machine = hashlib.sha256(repr((platform.node(), __cpu_features__)).encode()).hexdigest()[:16]
+    folder = user_cache_path("rates") / f"compiled-{machine}"
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError:
+        return
+    status = folder.stat()
+    if hasattr(os, "getuid") and (status.st_uid != os.getuid() or status.st_mode & 0o077):
+        return
+    jax.config.update("jax_compilation_cache_dir", str(folder))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

@@ -1,0 +1,86 @@
+"""What every route through the engine is given, and what it hands back."""
+
+import abc
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, PyTree
+
+from rates.activations import Activation
+from rates.blocks import blocks
+from rates.spaces import AbstractNorm, lq_norm
+from rates.targets.laws import Component
+
+
+class Measured(NamedTuple):
+    errors: Float[np.ndarray, "replicates widths p"]
+    squares: Float[np.ndarray, "replicates widths"]
+    weight_norms: Float[np.ndarray, "replicates widths"]
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A target of mass 1 on inputs of norm at most 1, so that nothing overflows; results are scaled back.
+
+    `components` and `f` have only the coordinates that the norm can see. With a bias, `x` ends in it.
+    """
+
+    components: tuple[Component, ...]
+    activation: Activation
+    norm: AbstractNorm
+    p: Float[np.ndarray, " p"]
+    x: Float[np.ndarray, "points dim"]
+    f: Float[np.ndarray, "points outputs"]
+    dtype: np.dtype
+    seed: int
+    tile_scale: float
+
+    def budget(self, elements: int) -> int:
+        """A tile size that suits a CPU's cache, adapted to the device."""
+        return max(1, int(elements * self.tile_scale))
+
+    def chunks(
+        self, size: int
+    ) -> list[tuple[Float[np.ndarray, "dim size"], Float[np.ndarray, "outputs size"]]]:
+        """The inputs and f, with points along the last axis. Padding has x = 0 and f = 0, so no error."""
+        return [
+            (np.ascontiguousarray(x.T, self.dtype), np.ascontiguousarray(f.T, self.dtype))
+            for x, f in blocks((self.x, self.f), size)
+        ]
+
+    def gathered(self, parts: list[tuple[Array, Array]]) -> tuple[np.ndarray, np.ndarray]:
+        """Bochner norms and mean squares over all inputs, from `summarise` of each chunk."""
+        norms, squares = (
+            np.asarray(jax.device_get(column), np.float64) for column in zip(*parts, strict=True)
+        )
+        largest = norms.max(axis=0)
+        sums = ((norms / np.where(largest > 0, largest, 1)) ** self.p).sum(axis=0)
+        return largest * (sums / len(self.x)) ** (1 / self.p), squares.sum(axis=0) / len(self.x)
+
+
+def summarise(
+    error: Float[Array, "*batch outputs points"], norm: AbstractNorm, p: Float[Array, " p"]
+) -> tuple[Float[Array, "*batch p"], Float[Array, "*batch"]]:
+    """Over one chunk of inputs: the ℓ^p norms of ‖error‖, and the sum of the weighted squares."""
+    pointwise = norm(jnp.swapaxes(error, -1, -2))
+    pointwise = jnp.broadcast_to(pointwise[..., None, :], (*pointwise.shape[:-1], len(p), error.shape[-1]))
+    weights = jnp.broadcast_to(norm.square_weights(error.shape[-2]).astype(error.dtype), error.shape[:-1])
+    squares = jnp.sum(weights * jnp.sum(error * error, axis=-1), axis=-1)
+    return lq_norm(pointwise, jnp.broadcast_to(p, pointwise.shape[:-1])), squares
+
+
+class Route(abc.ABC):
+    """One way to measure replicates, `batch` at a time."""
+
+    problem: Problem
+    batch: int = 1
+
+    @abc.abstractmethod
+    def resident(self) -> PyTree:
+        """The arrays that stay on each device throughout."""
+
+    @abc.abstractmethod
+    def measure(self, resident: Any, replicates: range) -> Measured: ...

@@ -1,0 +1,80 @@
+"""Any other sampler: it builds each network, which is then evaluated in float64.
+
+Such samplers can be far better than Monte Carlo, and float32 would put a floor under their errors.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import equinox as eqx
+import jax
+import numpy as np
+from jaxtyping import Float, PyTree
+
+from rates.blocks import blocks, even_size
+from rates.engine.problem import Measured, Problem, Route, summarise
+from rates.errors import InputError
+from rates.precision import computing_in
+from rates.randomness import key_for
+from rates.samplers.base import AbstractSampler, FittingInputs
+from rates.targets.base import AbstractTarget
+from rates.targets.evaluation import power_sums
+from rates.targets.networks import AbstractNetwork
+
+
+def error_norms(
+    problem: Problem, error: Float[np.ndarray, "points outputs"]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The Bochner norms and the mean square of an error that is already in memory."""
+    parts = blocks(error, even_size(len(error), 2**20 // error.shape[1]))
+    with computing_in("float64"):
+        return problem.gathered(
+            [eqx.filter_jit(summarise)(part.T, problem.norm, problem.p) for part in parts]
+        )
+
+
+class Rebuilt(Route):
+    def __init__(
+        self,
+        problem: Problem,
+        target: AbstractTarget,
+        sampler: AbstractSampler,
+        widths: Sequence[int],
+        inputs: tuple[Float[np.ndarray, "points dim"], FittingInputs],
+        scales: tuple[float, float],
+    ) -> None:
+        """`inputs` are for scoring and for fitting; `scales` are what the problem's mass and x were divided by."""
+        self.problem, self.target, self.sampler, self.widths = problem, target, sampler, widths
+        (self.x, self.fitting), (self.mass, self.radius) = inputs, scales
+
+    def resident(self) -> PyTree:
+        return None
+
+    def measure(self, resident: Any, replicates: range) -> Measured:
+        key = key_for(self.problem.seed, "network", replicates.start)
+        networks = self.sampler.networks(key, self.target, self.widths, self.fitting)
+        rows = [self._measure(network, n) for n, network in zip(self.widths, networks, strict=True)]
+        return Measured(*(np.array(column)[None] for column in zip(*rows, strict=True)))
+
+    def _measure(self, network: AbstractNetwork, n: int) -> tuple[np.ndarray, np.ndarray, float]:
+        self._check(network, n)
+        outputs = self.problem.f.shape[1]
+        atoms, weights = jax.tree.map(np.asarray, network.neurons())
+        values = power_sums(atoms.leading(outputs), weights, network.lift(self.x), network.activation)[0]
+        for sign, offset in ((1, network.offset), (-1, self.target.offset)):
+            if offset is not None:
+                values += sign * offset[:outputs]
+        error = values / self.mass / self.radius - self.problem.f
+        return *error_norms(self.problem, error), network.weight_norm / self.mass
+
+    def _check(self, network: Any, n: int) -> None:
+        name, target = self.sampler.name, self.target
+        if not isinstance(network, AbstractNetwork):
+            raise InputError(
+                f"the sampler {name} returned a {type(network).__name__}; return Atoms or a Layer"
+            )
+        if (network.dim, network.outputs) != (target.dim, target.outputs) or network.width > n:
+            raise InputError(
+                f"the sampler {name} returned {network.width} neurons from {network.dim} inputs to "
+                f"{network.outputs} outputs; return at most {n}, from {target.dim} to {target.outputs}"
+            )

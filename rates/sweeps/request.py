@@ -1,0 +1,113 @@
+"""Checking what a sweep is asked to do, before any time is spent on it."""
+
+import math
+from typing import Any
+
+import equinox as eqx
+import numpy as np
+import psutil
+from jaxtyping import ArrayLike, Float, Int
+
+from rates import inputs
+from rates.errors import InputError, whole_number
+from rates.inputs import AbstractInputs
+from rates.precision import computing_in
+from rates.randomness import Purpose, key_for
+from rates.samplers.base import AbstractSampler, FittingInputs
+from rates.targets.base import AbstractTarget
+from rates.targets.laws import Component
+
+InputsLike = Float[ArrayLike, "points dim"] | AbstractInputs | str | None
+MAX_WIDTH = 2**40
+DEFAULT_POINTS = 1024
+
+
+def _listed(values: Any, name: str) -> list:
+    values = values.tolist() if hasattr(values, "tolist") else values
+    listed = list(values) if hasattr(values, "__iter__") else [values]
+    if not listed:
+        raise InputError(f"{name} is empty; give at least one value")
+    return listed
+
+
+def checked_widths(widths: Any) -> Int[np.ndarray, " widths"]:
+    whole = [int(n) if isinstance(n, float) and n.is_integer() else n for n in _listed(widths, "widths")]
+    whole = [whole_number(n, "each width") for n in whole]
+    if max(whole) > MAX_WIDTH:
+        raise InputError(f"width {max(whole)} is past the limit of 2^40; use narrower networks")
+    if len(set(whole)) < len(whole):
+        raise InputError(f"the width {max(whole, key=whole.count)} is listed twice; list each width once")
+    return np.array(whole)
+
+
+def checked_p(p: Any) -> Float[np.ndarray, " p"]:
+    try:
+        orders = np.array([float(order) for order in _listed(p, "p")])
+    except (TypeError, ValueError) as error:
+        raise InputError(f"p must be one or more numbers, not {p!r}") from error
+    if not (orders >= 1).all():
+        raise InputError(f"L^p is a norm only for p ≥ 1, not p = {orders.min():g}; use p from 1 to inf")
+    return orders
+
+
+def checked_components(target: Any) -> tuple[Component, ...]:
+    if not isinstance(target, AbstractTarget):
+        raise InputError(
+            f"a {type(target).__name__} is no target; build one from rates.targets or rates.load"
+        )
+    if not (components := target.components()):
+        raise InputError("the target has zero mass, so nothing can be drawn; give it a nonzero weight")
+    return components
+
+
+def require_memory(size: float, what: str, remedy: str) -> None:
+    if size > (free := psutil.virtual_memory().available):
+        raise InputError(
+            f"{what} would need {size / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB is free; {remedy}"
+        )
+
+
+def as_inputs(target: AbstractTarget, x: InputsLike) -> AbstractInputs | Float[ArrayLike, "points dim"]:
+    x = target.default_inputs if x is None else x
+    return inputs.named(x) if isinstance(x, str) else x
+
+
+def point_count(source: AbstractInputs | ArrayLike, points: int | None) -> int:
+    """`points` if it is given; otherwise all the rows of an array, or the default for a measure."""
+    if isinstance(source, AbstractInputs):
+        return DEFAULT_POINTS if points is None else whole_number(points, "points")
+    rows = len(source) if hasattr(source, "__len__") and getattr(source, "ndim", 1) else 0  # type: ignore[arg-type]
+    if points is not None and whole_number(points, "points") > rows:
+        raise InputError(f"{points} points were asked for, but the inputs have {rows} rows; ask for fewer")
+    return points or rows
+
+
+def inputs_at(
+    target: AbstractTarget, source: AbstractInputs | ArrayLike, count: int, seed: int, purpose: Purpose
+) -> Float[np.ndarray, "points dim"]:
+    """`count` draws from a measure, or the first rows of an array."""
+    if isinstance(source, AbstractInputs):
+        with computing_in("float64"):
+            source = eqx.filter_jit(source.sample)(key_for(seed, purpose), count, target.dim)
+    elif count:
+        source = source[:count]  # type: ignore[index]
+    return target.checked_inputs(source)
+
+
+def scoring_and_fitting(
+    target: AbstractTarget,
+    source: AbstractInputs | ArrayLike,
+    count: int,
+    sampler: AbstractSampler,
+    seed: int,
+) -> tuple[Float[np.ndarray, "points dim"], FittingInputs]:
+    """A sampler that looks at inputs gets fresh draws, or the first three quarters of an array's rows."""
+    x = inputs_at(target, source, count, seed, "inputs")
+    if not sampler.fitting_points:
+        return x, None
+    if isinstance(source, AbstractInputs):
+        return x, inputs_at(target, source, sampler.fitting_points, seed, "fitting inputs")
+    if len(x) < 2:
+        raise InputError(f"the sampler {sampler.name} fits on some inputs and is scored on others; give more")
+    split = math.floor(0.75 * len(x))
+    return x[split:], x[:split]
