@@ -1,0 +1,17 @@
+"""`python -m experiments.benchmarks [NAME...]` runs each benchmark in a process of its own, one at a time."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+known = sorted(
+    path.stem for path in Path(__file__).parent.glob("[!_]*.py") if "def main(" in path.read_text("utf-8")
+)
+if unknown := set(sys.argv[1:]) - set(known):
+    sys.exit(f"unknown benchmark {min(unknown)}; choose from {', '.join(known)}")
+failed = []
+for name in sys.argv[1:] or known:
+    print(f"\n# {name}\n", flush=True)
+    if subprocess.run([sys.executable, "-m", f"experiments.benchmarks.{name}"], check=False).returncode:
+        failed.append(name)
+sys.exit(f"failed: {', '.join(failed)}" if failed else 0)
