@@ -52,3 +52,13 @@ def parameter_of(name: Any, prefix: str) -> float | None:
         with suppress(ValueError):
             return float(name.removeprefix(prefix))
     return None
+
+
+def require_memory(size: float, what: str, remedy: str) -> None:
+    """Refuse a job of `size` bytes that cannot fit."""
+    import psutil
+
+    if size > (free := psutil.virtual_memory().available):
+        raise InputError(
+            f"{what} would need {size / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB is free; {remedy}"
+        )

@@ -5,7 +5,6 @@ from typing import Any
 
 import equinox as eqx
 import numpy as np
-import psutil
 from jaxtyping import ArrayLike, Float, Int
 
 from rates import inputs
@@ -58,13 +57,6 @@ def checked_components(target: Any) -> tuple[Component, ...]:
     if not (components := target.components()):
         raise InputError("the target has zero mass, so nothing can be drawn; give it a nonzero weight")
     return components
-
-
-def require_memory(size: float, what: str, remedy: str) -> None:
-    if size > (free := psutil.virtual_memory().available):
-        raise InputError(
-            f"{what} would need {size / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB is free; {remedy}"
-        )
 
 
 def as_inputs(target: AbstractTarget, x: InputsLike) -> AbstractInputs | Float[ArrayLike, "points dim"]:

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from rates.engine import hosts
 from rates.engine.problem import Measured
 from rates.engine.workers import stacked
-from rates.errors import InputError, whole_number
+from rates.errors import InputError, require_memory, whole_number
 from rates.files.atomic import PathLike
 from rates.files.records import plain
 from rates.inputs import AbstractInputs
@@ -73,7 +73,7 @@ def sweep(
         source.check_moment(p.max())
     count = request.point_count(source, points)
     columns = 4 * target.dim + (3 + 2 * len(components)) * norm.visible(target.outputs, np.dtype(float))
-    request.require_memory(8 * count * columns, f"{count:,} inputs and f on them", "use fewer points")
+    require_memory(8 * count * columns, f"{count:,} inputs and f on them", "use fewer points")
     _check_replicates(replicates, widths, p)
 
     inputs = request.scoring_and_fitting(target, source, count, sampler, seed)
@@ -103,7 +103,7 @@ def _check_replicates(replicates: int, widths: np.ndarray, p: np.ndarray) -> Non
             f"this needs {replicates:,} replicates, past the limit of {MAX_REPLICATES:,}; ask for less"
         )
     size = 100 * replicates * len(widths) * (len(p) + 2)
-    request.require_memory(size, f"the errors of {replicates:,} replicates", "use fewer replicates or widths")
+    require_memory(size, f"the errors of {replicates:,} replicates", "use fewer replicates or widths")
 
 
 def _run(
@@ -183,9 +183,7 @@ def sample(
     (n,), sampler = request.checked_widths([n]).tolist(), as_sampler(sampler)
     request.checked_components(target)
     entries = target.outputs + target.dim if isinstance(target, Layer) else target.outputs * target.dim
-    request.require_memory(
-        40 * n * (entries + 1), f"a network of {n:,} neurons", "use fewer; a sweep stores none"
-    )
+    require_memory(40 * n * (entries + 1), f"a network of {n:,} neurons", "use fewer; a sweep stores none")
     fitting = None
     if sampler.fitting_points:
         source = request.as_inputs(target, x)
