@@ -9,6 +9,10 @@ from .laws import Moments as Moments
 from .networks import AbstractNetwork as AbstractNetwork
 from .networks import Atoms as Atoms
 from .networks import Layer as Layer
+from .singular import SingularParts as SingularParts
+from .singular import Subsphere as Subsphere
+from .singular import dirac as dirac
 from .spherical import Haar as Haar
 from .spherical import Sphere as Sphere
 from .spherical import TwoSubspaces as TwoSubspaces
+from .zonal import Zonal as Zonal

@@ -8,14 +8,20 @@ from typing import Any
 from rates.errors import InputError, lookup
 from rates.targets.base import AbstractTarget
 from rates.targets.extremal import Extremal
+from rates.targets.singular import SingularParts
 from rates.targets.spherical import Haar, Sphere, TwoSubspaces
+from rates.targets.zonal import Zonal
 
 NAMED: dict[str, Callable[..., AbstractTarget]] = {
     "sphere": Sphere,
     "two-subspaces": TwoSubspaces,
     "haar": Haar,
+    "singular-parts": SingularParts,
     "extremal": Extremal,
     "extremal-iid": partial(Extremal, iid=True),
+    "zonal": Zonal,
+    "zonal-absolute": partial(Zonal, density="absolute"),
+    "zonal-step": partial(Zonal, density="step"),
 }
 
 
