@@ -11,6 +11,7 @@ NAMED = {
     "hahn-jordan": lambda: samplers.HahnJordan(),
     "proportional": lambda: samplers.Proportional(),
     "iid": lambda: samplers.IID(),
+    "neyman": lambda: samplers.Neyman(),
 }
 
 
