@@ -11,6 +11,7 @@ app = App(
     result_action="return_value",
 )
 app.command("rates.cli.sweep:sweep", name="sweep", help="Measure the error of sampled networks against width.")
+app.command("rates.cli.fit:fit", name="fit", help="Fit a convergence rate to a table of errors.")
 
 
 def run(arguments: list[str]) -> int:

@@ -48,16 +48,17 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
 
 
 def number(cell: str, marks: set[str]) -> float:
-    """The cell's value, given the marks in use around it. The ValueError completes a sentence about the cell."""
+    """The cell's value, given the marks in use around it. A ValueError completes a sentence about it."""
     found = readings(cell)
     if not found:
         raise ValueError("is not a number; correct it or remove the row")
-    if len(found) == 1 or "," not in cell and "." not in cell:
+    if len(found) == 1 or ("," not in cell and "." not in cell):
         return next(iter(found.values()))
     if len(marks) == 1:
         return found[next(iter(marks))]
     if not marks and "," not in cell:
         return found["."]
     raise ValueError(
-        f"could be {found['.']:g} or {found[',']:g}; save the table with decimal points and no thousands separators"
+        f"could be {found['.']:g} or {found[',']:g}; "
+        "save the table with decimal points and no thousands separators"
     )

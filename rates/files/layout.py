@@ -76,7 +76,7 @@ def find_layout(text: str, source: str, delimiter: str | None = None) -> Layout:
 
     # The first row with the usual count of numbers is surely data; all doubt concerns the rows above it.
     usual, width = _commonest([(count, len(row)) for count, row in zip(counts, rows, strict=True) if count])
-    first = next(i for i, row in enumerate(rows) if counts[i] >= usual and len(row) >= width or _opens(row))
+    first = next(i for i, row in enumerate(rows) if (counts[i] >= usual and len(row) >= width) or _opens(row))
     if split.delimiter == " ":
         split = replace(
             split, spans=_spans([sample[i] for i in range(first, len(rows)) if len(rows[i]) == width])
@@ -153,7 +153,7 @@ def _names(line: str, split: Splitter, width: int) -> list[str] | None:
         if len(phrases) == width or len(names) == width:
             return phrases if len(phrases) == width else names
         placed = [" ".join(name.split()) for name in split(line)] if split.spans else []
-        if len(phrases) > 1 and placed or placed and all(placed):
+        if (len(phrases) > 1 and placed) or (placed and all(placed)):
             return placed
     if len(names) == width - 1 and len(names) > 1:
         return names
@@ -179,7 +179,7 @@ def _header(
         if len(names) == width - 1:
             # R writes no name over its row labels; otherwise each row ends in a delimiter.
             names = [*names, ""] if not rows[first][-1] else ["", *names]
-        if sum(map(bool, names)) > 1 or width <= 2 and (width == 1 or not names[0]):
+        if sum(map(bool, names)) > 1 or (width <= 2 and (width == 1 or not names[0])):
             return names, index + 1
     spoilt_rows = (i for i in range(first) if not _is_prose(rows[i], width, split.delimiter))
     return None, next(spoilt_rows, first)

@@ -91,5 +91,5 @@ def _refuse_large_workbook(path: Path, raw: bytes, limit: int) -> None:
                 columns = sum((letter - ord("@")) * 26**place for place, letter in enumerate(last[::-1]))
                 if columns * max((int(row) for _, row in cells), default=0) > MAX_CELLS:
                     raise InputError(
-                        f"a sheet of {path} spans more than the limit of {MAX_CELLS:,} cells; delete stray cells"
+                        f"a sheet of {path} spans over {MAX_CELLS:,} cells, the limit; delete stray cells"
                     )

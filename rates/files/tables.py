@@ -64,20 +64,23 @@ class Table:
         shown = [f"{self.names[i - 1]!r} ({i})" if self.names[i - 1] else str(i) for i in columns[:12]]
         return ", ".join(shown) + (", ..." if len(columns) > 12 else "")
 
-    def text(self, column: Column) -> list[str]:
-        """The cells of one column, as written."""
-        index = self.position(column) - 1
-        return [row[index] for row in self._rows()]
+    def texts(self, columns: Sequence[Column]) -> list[list[str]]:
+        """The cells of each chosen column, as written."""
+        indices = [self.position(column) - 1 for column in columns]
+        chosen = ([_printable(row[j]) for j in indices] for row in self._rows())
+        return [list(cells) for cells in zip(*chosen, strict=True)]
 
-    def matrix(self, columns: Sequence[Column] | None = None) -> Float[np.ndarray, "rows columns"]:
-        """The chosen columns (by default all of `columns`) in float64. A bad cell is named by line and column."""
+    def matrix(
+        self, columns: Sequence[Column] | None = None, *, finite: bool = True
+    ) -> Float[np.ndarray, "rows columns"]:
+        """The chosen columns, or all of `columns`, in float64. A bad cell is named by line and column."""
         indices = [self.position(column) - 1 for column in (self.columns if columns is None else columns)]
         values = self._plain_matrix(indices)
         if values is None:
             values = np.empty((len(self.lines), len(indices)))
             for i, row in enumerate(self._rows()):
                 values[i] = [self._number(row[j], i, j) for j in indices]
-        if not np.isfinite(values).all():
+        if finite and not np.isfinite(values).all():
             bad = np.argwhere(~np.isfinite(values))
             i, j = bad[0][0], indices[bad[0][1]]
             others = [str(self.lines[row]) for row in np.unique(bad[:, 0])[1:9]]
@@ -94,8 +97,8 @@ class Table:
             row = self._split(record)
             if any(row[width:]) or len(row) < least:
                 raise InputError(
-                    f"{self.source}, line {line}: {record.strip()[:60]!r} has {len(row)} cells where the table "
-                    f"has {width}; correct or remove it"
+                    f"{self.source}, line {line}: {record.strip()[:60]!r} has {len(row)} cells "
+                    f"where the table has {width}; correct or remove it"
                 )
             yield row + [""] * (width - len(row))
 
@@ -142,7 +145,7 @@ def read_table(path: PathLike, *, sheet: str | None = None, max_bytes: int = MAX
     text, delimiter = read_text(Path(path), max_bytes, sheet)
     layout = find_layout(text, source, delimiter)
     lines, records = zip(*layout.body, strict=True)
-    names = tuple(layout.header or [""] * layout.width)
+    names = tuple(map(_printable, layout.header or [""] * layout.width))
 
     empty = {j for j, name in enumerate(names) if not name}
     for record in records:
@@ -161,6 +164,11 @@ def read_table(path: PathLike, *, sheet: str | None = None, max_bytes: int = MAX
     return Table(
         source, names, bool(layout.header), tuple(columns), lines, tuple(notes), records, layout.split
     )
+
+
+def _printable(text: str) -> str:
+    """Names are shown in terminals and figures, where control characters would act."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text).strip()
 
 
 def read_matrix(path: PathLike) -> Float[np.ndarray, "rows columns"]:

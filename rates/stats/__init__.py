@@ -2,5 +2,6 @@
 
 from rates.stats.fit import fit_rate
 from rates.stats.result import RateFit
+from rates.stats.verdicts import Verdict, judge_slope
 
-__all__ = ["RateFit", "fit_rate"]
+__all__ = ["RateFit", "Verdict", "fit_rate", "judge_slope"]

@@ -1,6 +1,6 @@
 """From raw errors to one point for each size, with the leave-one-out values that intervals need."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,10 @@ from jaxtyping import Bool, Float, Int
 
 from rates.errors import InputError
 
-MAX_SIZES = 100_000
+Span = tuple[float | None, float | None]
+Errors = Float[np.ndarray, "replicates sizes"]
+# Names the entries of the caller's `n` that a mask picks out.
+Namer = Callable[[Bool[np.ndarray, " rows"]], str]
 
 
 @dataclass(frozen=True)
@@ -19,8 +22,16 @@ class Curve:
     sizes: Float[np.ndarray, " sizes"]
     means: Float[np.ndarray, " sizes"]
     # Each column holds the jackknife deviations of one log mean, scaled so that DᵀD is their covariance.
-    deviations: Float[np.ndarray, "replicates sizes"]
+    deviations: Errors
     counts: Int[np.ndarray, " sizes"]
+    in_span: Bool[np.ndarray, " sizes"]
+    # For messages: the size that each of the caller's rows went to.
+    column: Int[np.ndarray, " rows"]
+    namer: Namer
+
+    def name(self, sizes: Iterable[int]) -> str:
+        """The caller's rows that hold these sizes."""
+        return self.namer(np.isin(self.column, list(sizes)))
 
 
 def listing(items: Sequence[Any], most: int = 8) -> str:
@@ -29,12 +40,18 @@ def listing(items: Sequence[Any], most: int = 8) -> str:
 
 
 def mean_curve(
-    n: Any, errors: Any, moment: float, replicate: Any = None, rows: Sequence[str] | None = None
+    n: Any,
+    errors: Any,
+    moment: float,
+    *,
+    span: Span | None = None,
+    replicate: Any = None,
+    rows: Sequence[str] | None = None,
 ) -> Curve:
     """Check the input, gather the replicates of each size, and take their power mean."""
     if not moment > 0:
         raise InputError(f"moment must be positive (2 is the root mean square), not {moment!r}")
-    sizes, values = _real(n, "n"), _real(errors, "errors")
+    sizes, values = real_array(n, "n"), real_array(errors, "errors")
     if sizes.ndim != 1 or values.ndim not in (1, 2) or values.shape[-1] != len(sizes) or values.size == 0:
         raise InputError(
             f"n has shape {sizes.shape} and errors {values.shape}; "
@@ -42,43 +59,63 @@ def mean_curve(
         )
     values = np.atleast_2d(values)
 
-    def name(where: Bool[np.ndarray, " sizes"]) -> str:
+    def name(where: Bool[np.ndarray, " rows"]) -> str:
         return listing(
-            [f"{rows[i] if rows else f'row {i}'} (size {sizes[i]:g})" for i in np.flatnonzero(where)]
+            [
+                f"{rows[i] if rows else f'row {i}'} (size {sizes[i]:.10g})"
+                for i in np.flatnonzero(where).tolist()
+            ]
         )
 
     if (bad := ~np.isfinite(sizes) | (sizes <= 0)).any():
         raise InputError(f"sizes must be positive and finite, unlike {name(bad)}; correct or remove these")
-    _check_errors(values, sizes, name)
-
     distinct, column, repeats = np.unique(sizes, return_inverse=True, return_counts=True)
-    if len(distinct) > MAX_SIZES:
-        raise InputError(f"{len(distinct)} different sizes, and the limit is {MAX_SIZES}; keep fewer")
-    if repeats.max() > 1 and len(values) > 1:
-        raise InputError(f"a size is repeated in {name(repeats[column] > 1)}; give each size one column")
-    if repeats.max() > 1 and repeats.min() == 1:
-        raise InputError(
-            f"a size is repeated in {name(repeats[column] > 1)}, but size {listing(list(distinct[repeats == 1]))} "
-            "is not; give every size one error, or every size at least two"
-        )
+    in_span = _in_span(distinct, span)
+    _check_errors(np.where(in_span[column], values, 1.0), name)
+    invalid = ~np.isfinite(values) | (values < 0)
+    values = np.where(invalid, 0.0, values)
+
     if repeats.max() == 1:
         table = values[:, np.argsort(sizes)]
+    elif len(values) > 1:
+        raise InputError(f"a size is repeated in {name(repeats[column] > 1)}; give each size one column")
+    elif repeats.min() == 1:
+        single = listing(list(distinct[repeats == 1]))
+        raise InputError(
+            f"a size is repeated in {name(repeats[column] > 1)}, but not size {single}; "
+            "give every size one error, or every size at least two"
+        )
     else:
         table = _gather(values[0], column, _replicate_numbers(column, replicate, name))
     means, deviations = _jackknife(table, moment)
-    return Curve(distinct, means, deviations, np.isfinite(table).sum(axis=0))
+    means[column[invalid.any(axis=0)]] = np.nan
+    return Curve(distinct, means, deviations, np.isfinite(table).sum(axis=0), in_span, column, name)
 
 
-def _real(value: Any, name: str) -> Float[np.ndarray, "..."]:
+def real_array(value: Any, name: str) -> Float[np.ndarray, "..."]:
+    """`value` in float64, with NaN for masked entries. The caller names the rows that are not finite."""
     try:
         if np.iscomplexobj(value):
             raise TypeError("it is complex")
-        return np.ma.filled(np.ma.asarray(value, dtype=np.float64), np.nan)
+        if isinstance(value, np.ma.MaskedArray):
+            value = value.astype(float).filled(np.nan)
+        return np.asarray(value, np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be a rectangular array of real numbers: {error}") from error
 
 
-def _check_errors(values: Float[np.ndarray, "replicates sizes"], sizes: np.ndarray, name: Any) -> None:
+def _in_span(sizes: Float[np.ndarray, " sizes"], span: Span | None) -> Bool[np.ndarray, " sizes"]:
+    if span is None:
+        return np.ones(len(sizes), dtype=bool)
+    ends = real_array(span, "span")  # None becomes NaN, which no comparison below satisfies.
+    if ends.shape != (2,):
+        raise InputError(f"span must be (smallest, largest), not {span!r}")
+    low, high = ends[::-1] if ends[0] > ends[1] else ends
+    # Ends are often copied from a printed table, with eight digits.
+    return ~((sizes < low * (1 - 1e-7)) | (sizes > high * (1 + 1e-7)))
+
+
+def _check_errors(values: Errors, name: Namer) -> None:
     faults = {"NaN or infinite": ~np.isfinite(values), "negative": np.isfinite(values) & (values < 0)}
     if not any(where.any() for where in faults.values()):
         return
@@ -90,11 +127,13 @@ def _check_errors(values: Float[np.ndarray, "replicates sizes"], sizes: np.ndarr
         for fault, where in faults.items()
         if where.any()
     ]
-    remedy = "take absolute values" if not faults["NaN or infinite"].any() else "correct or remove these"
+    remedy = "correct or remove these" if faults["NaN or infinite"].any() else "take absolute values"
     raise InputError(f"the error is {' and '.join(found)}; {remedy}")
 
 
-def _replicate_numbers(column: Int[np.ndarray, " rows"], labels: Any, name: Any) -> Int[np.ndarray, " rows"]:
+def _replicate_numbers(
+    column: Int[np.ndarray, " rows"], labels: Any, name: Namer
+) -> Int[np.ndarray, " rows"]:
     """Rows with one label belong together; without labels, the k-th rows of all sizes do."""
     if labels is None:
         order = np.argsort(column, kind="stable")

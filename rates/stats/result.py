@@ -6,6 +6,14 @@ from typing import Any, Literal
 import numpy as np
 from jaxtyping import Float
 
+from rates.stats.curve import Curve
+from rates.stats.estimate import Estimate
+
+FLOOR = "floor"
+NEAR_FLOOR = "near the stated floor"
+OUTSIDE = "outside the chosen range"
+ZERO = "exactly zero"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RateFit:
@@ -32,6 +40,44 @@ class RateFit:
     #: Whether the sizes are mesh widths, which tend to zero.
     mesh: bool
     notes: tuple[str, ...]
+    #: The slope with its uncertainty; `estimate.interval(level)` gives the interval at any level.
+    estimate: Estimate
+    #: The same without the allowance for bends that are only suspected, which must not excuse a wrong rate.
+    strict: Estimate
+
+    @classmethod
+    def of(
+        cls,
+        curve: Curve,
+        slope: Estimate,
+        log_constant: Estimate,
+        reasons: np.ndarray,
+        level: float,
+        **fields: Any,
+    ) -> "RateFit":
+        whole = not (curve.sizes % 1).any() and curve.sizes[-1] < 2**53
+        sizes = curve.sizes.astype(np.int64) if whole else curve.sizes
+        used = reasons == ""
+        with np.errstate(over="ignore"):
+            constants = np.exp([log_constant.value, *log_constant.interval(level)]).tolist()
+        low, high = slope.interval(level)
+        return cls(
+            slope=slope.value,
+            low=low,
+            high=high,
+            stderr=slope.stderr,
+            constant=constants[0],
+            constant_low=constants[1],
+            constant_high=constants[2],
+            level=level,
+            used=sizes[used],
+            excluded=dict(zip(sizes[~used].tolist(), reasons[~used], strict=True)),
+            sizes=sizes,
+            errors=curve.means,
+            log_stderr=np.linalg.norm(curve.deviations, axis=0),
+            estimate=slope,
+            **fields,
+        )
 
     @property
     def orders(self) -> Float[np.ndarray, " sizes"]:
@@ -49,7 +95,7 @@ class RateFit:
         records = [
             {
                 "size": size,
-                "error": float(error),
+                "error": _plain(error),
                 "order": _plain(order),
                 "status": self.excluded.get(size, "used"),
             }
@@ -74,7 +120,7 @@ class RateFit:
         table = [("h" if self.mesh else "n", "error", "order", "")] + [
             (
                 f"{point['size']:.8g}",
-                f"{point['error']:.4e}",
+                "" if point["error"] is None else f"{point['error']:.4e}",
                 "" if point["order"] is None else f"{point['order']:.3f}",
                 "" if point["status"] == "used" else f"left out: {point['status']}",
             )
@@ -86,7 +132,8 @@ class RateFit:
         return "\n".join(
             [
                 f"slope     {self.slope:.4f}  ({interval} {self.low:.4f} to {self.high:.4f})",
-                f"constant  {self.constant:.4g}  ({interval} {self.constant_low:.4g} to {self.constant_high:.4g})",
+                f"constant  {self.constant:.4g}  "
+                f"({interval} {self.constant_low:.4g} to {self.constant_high:.4g})",
                 "",
                 *(f"{a:>{width}}  {b:>10}  {c:>7}  {d}".rstrip() for a, b, c, d in table),
                 "",
