@@ -9,11 +9,9 @@ import jax.random as jr
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray, UInt32
 
-from rates.errors import whole_number
+from rates.errors import InputError, whole_number
 
 Purpose = Literal["network", "inputs", "fitting inputs", "reference", "variance"]
-_SINE_SERIES = [(-1) ** k / math.factorial(2 * k + 1) for k in range(6)]
-_COSINE_SERIES = [(-1) ** k / math.factorial(2 * k) for k in range(7)]
 
 
 def key_for(seed: int, purpose: Purpose, replicate: int = 0) -> PRNGKeyArray:
@@ -30,37 +28,41 @@ def host_generator(key: PRNGKeyArray, stream: int = 0) -> np.random.Generator:
 
 
 def normal_rows(key: PRNGKeyArray, rows: int, dim: int) -> Float[Array, "rows dim"]:
-    """Standard normals at twice the speed of `jax.random.normal`, which discards half of each hash.
+    """Standard normals by Box–Muller, at three times the speed of `jax.random.normal` on a CPU.
 
-    Fewer rows give a prefix, and float64 gives the same numbers as float32.
+    Fewer rows give a prefix, float64 gives the same numbers as float32, and none is exactly zero.
     """
-    pairs = -(-dim // 2)
-    words = jr.key_data(jr.split(key, rows * pairs)).reshape(rows, pairs, -1)
-    return jnp.concatenate(_box_muller(words[..., 0], words[..., 1]), axis=1)[:, :dim].astype(float)
+    if rows * dim > 2**31:
+        raise InputError(f"{rows:,} × {dim:,} numbers are more than the 2^31 that one key gives; draw fewer")
+    counters = 2 * jnp.arange(rows * dim, dtype=jnp.uint32).reshape(rows, dim)
+    radial, angular = (_words(key, counters + shift).view(jnp.int32) | 1 for shift in (0, 1))
+    # The factor keeps the largest value below 1 after rounding.
+    uniform = jnp.abs(radial).astype(jnp.float32) * (2**-31 - 2**-54)
+    # XLA does not vectorise the sine. For |t| ≤ π/2, six terms of its series reach round-off.
+    t = angular.astype(jnp.float32) * (math.pi / 2**32)
+    series = jnp.zeros_like(t)
+    for k in reversed(range(6)):
+        series = series * (t * t) + (-1) ** k / math.factorial(2 * k + 1)
+    return (jnp.sqrt(-2 * jnp.log(uniform)) * t * series).astype(float)
 
 
-def _box_muller(
-    radial: UInt32[Array, "*n"], angular: UInt32[Array, "*n"]
-) -> tuple[Float[Array, "*n"], Float[Array, "*n"]]:
-    # Kept below 1 after rounding, so that no row is ever zero.
-    uniform = ((radial >> 1).astype(jnp.int32).astype(jnp.float32) + 0.5) * (2**-31 - 2**-54)
-    radius = jnp.sqrt(-2 * jnp.log(uniform))
-    # XLA does not vectorise sin and cos. On half the angle, |t| ≤ π/2, their series reach round-off.
-    t = jax.lax.bitcast_convert_type(angular, jnp.int32).astype(jnp.float32) * (math.pi / 2**32)
-    sine, cosine = t * _horner(_SINE_SERIES, t * t), _horner(_COSINE_SERIES, t * t)
-    return radius * 2 * sine * cosine, radius * (1 - 2 * sine * sine)
+def _words(key: PRNGKeyArray, counters: UInt32[Array, "*n"]) -> UInt32[Array, "*n"]:
+    """A SplitMix stream: a Weyl sequence through MurmurHash3's finaliser, once for each half of the key.
 
-
-def _horner(coefficients: list[float], t: Float[Array, "*n"]) -> Float[Array, "*n"]:
-    total = jnp.full_like(t, coefficients[-1])
-    for coefficient in reversed(coefficients[:-1]):
-        total = total * t + coefficient
-    return total
+    The keys themselves come from Threefry, whose 20 rounds for every entry would be a sixth of a sweep.
+    """
+    words = counters * np.uint32(0x9E3779B9)
+    for half in jr.key_data(key)[-2:]:
+        words += half
+        words = (words ^ (words >> 16)) * np.uint32(0x85EBCA6B)
+        words = (words ^ (words >> 13)) * np.uint32(0xC2B2AE35)
+        words ^= words >> 16
+    return words
 
 
 def unit_rows(key: PRNGKeyArray, rows: int, dim: int) -> Float[Array, "rows dim"]:
     """Independent rows, uniform on the unit sphere."""
     normals = normal_rows(key, rows, dim)
     if dim == 1:
-        return jnp.where(normals < 0, -1.0, 1.0).astype(normals.dtype)
+        return jnp.sign(normals)
     return normals * jax.lax.rsqrt(jnp.sum(normals * normals, axis=1, keepdims=True))

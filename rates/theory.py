@@ -61,18 +61,22 @@ def maurey_constant(plan: Plan) -> Float[np.ndarray, " widths"]:
 def mean_square(
     plan: Plan,
     means: Sequence[Float[np.ndarray, "points outputs"]],
-    variances: Sequence[Float[np.ndarray, "points outputs"]],
+    spreads: Sequence[float],
     weights: Float[np.ndarray, " outputs"],
 ) -> Float[np.ndarray, " widths"]:
-    """E mean_x Σ_j weights_j (f_n − f)_j(x)², exactly, from the moments of each component's neurons."""
-    spreads = np.zeros(len(plan.totals))
-    for s, total in enumerate(plan.totals):
-        members = np.flatnonzero(plan.strata == s)
-        centre = sum(plan.masses[c] / total * means[c] for c in members)
-        for c in members:
-            spread = variances[c] + (np.sign(plan.masses[c]) * means[c] - centre) ** 2
-            spreads[s] += abs(plan.masses[c]) / total * np.mean(spread @ weights)
-    return (plan.totals**2 * spreads / plan.counts).sum(axis=1)
+    """E mean_x Σ_j weights_j (f_n − f)_j(x)², exactly.
+
+    For each component it takes the mean of a neuron, and the spread mean_x Σ_j weights_j Var_j(x).
+    """
+    shares = np.abs(plan.masses) / plan.totals[plan.strata]
+    variances = np.bincount(plan.strata, shares * np.asarray(spreads))
+    for s in range(len(plan.totals)):
+        # A stratum of several components also varies by the choice among them.
+        if len(members := np.flatnonzero(plan.strata == s)) > 1:
+            signed = {c: np.sign(plan.masses[c]) * means[c] for c in members}
+            centre = sum(shares[c] * mean for c, mean in signed.items())
+            variances[s] += sum(shares[c] * np.mean((mean - centre) ** 2 @ weights) for c, mean in signed.items())
+    return (plan.totals**2 * variances / plan.counts).sum(axis=1)
 
 
 def extremal_constant(sampler: str, n: int, p: float, positive: float = 0.5) -> float:

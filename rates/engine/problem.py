@@ -42,6 +42,13 @@ class Problem:
         """A tile size that suits a CPU's cache, adapted to the device."""
         return max(1, int(elements * self.tile_scale))
 
+    @property
+    def square_weights(self) -> Float[np.ndarray, " outputs"]:
+        return self.norm.square_weights(self.f.shape[1])
+
+    def mean_square(self, values: Float[np.ndarray, "points outputs"]) -> float:
+        return float(np.einsum("pj,pj->j", values, values) @ self.square_weights) / len(values)
+
     def chunks(
         self, size: int
     ) -> list[tuple[Float[np.ndarray, "dim size"], Float[np.ndarray, "outputs size"]]]:

@@ -1,12 +1,13 @@
 """The f that networks are compared with: exact where the laws know it, and otherwise a very wide sample."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from rates.activations import Activation
 from rates.engine.problem import Problem
 from rates.engine.rebuilt import error_norms
 from rates.engine.stream import Sums, Tile, add_neurons, choose_tile
@@ -14,8 +15,9 @@ from rates.errors import InputError
 from rates.precision import computing_in
 from rates.randomness import key_for
 from rates.samplers.montecarlo import first_operators
-from rates.targets.evaluation import exact_moments, power_sums
+from rates.targets.evaluation import exact_moments, sum_over_atoms
 from rates.targets.laws import AbstractLaw
+from rates.targets.tables import Neurons, Table
 
 # A stand-in for f is this many times wider than the widest network, so its error is an eighth of theirs.
 _MARGIN = 64
@@ -23,44 +25,63 @@ _BLOCK = 2**15
 
 
 class Reference(NamedTuple):
-    """The problem with its f, and the moments of each component's neurons.
+    """The problem with its f; and for each component, the mean of a neuron and its `spread`.
 
+    The spread is the variance, weighted over the outputs as in the mean square and averaged over the inputs.
     If f is a sample, `floor` estimates its error in each L^p, and `floor_square` its mean square.
     """
 
     problem: Problem
     means: list[Float[np.ndarray, "points outputs"]]
-    variances: list[Float[np.ndarray, "points outputs"]]
-    exact_variance: bool
+    spreads: list[float]
+    exact_spreads: bool
     floor: Float[np.ndarray, " p"] | None
     floor_square: float
 
 
-def with_reference(problem: Problem, widest: int) -> Reference:
-    means, variances, noises, exact_variance, floor_square = [], [], [], True, 0.0
+def with_reference(problem: Problem, widest: int, dtype: np.dtype) -> Reference:
+    """`dtype` is the precision in which networks will be evaluated; sums over atoms need no more."""
+    means, spreads, noises, exact_spreads, floor_square = [], [], [], True, 0.0
     halves = -(-_MARGIN * widest // (2 * _BLOCK))
     for c, (mass, law) in enumerate(problem.components):
-        mean, variance = (
-            None if m is None else np.asarray(m) for m in exact_moments(law, problem.x, problem.activation)
-        )
-        if variance is None:
-            variance, exact_variance = _sampled_variance(problem, law, c), False
+        mean, spread = _known_moments(problem, law, dtype)
+        if spread is None:
+            spread, exact_spreads = _sampled_spread(problem, law, c), False
         if mean is None:
             one, other = (_sampled_mean(problem, law, c, range(i * halves, (i + 1) * halves)) for i in (0, 1))
             # Half of the difference of two halves is distributed like the error of their mean.
             mean = (one + other) / 2
             noises.append(mass * (one - other) / 2)
-            weights = problem.norm.square_weights(mean.shape[1])
-            floor_square += mass**2 * float(np.mean(variance @ weights)) / (2 * halves * _BLOCK)
-        if not (np.isfinite(mean).all() and np.isfinite(variance).all()):
-            raise InputError(
-                "a law's draws or moments are NaN or infinite at these inputs; check its formulas"
-            )
+            floor_square += mass**2 * spread / (2 * halves * _BLOCK)
+        if not (np.isfinite(mean).all() and np.isfinite(spread)):
+            raise InputError("a law's draws or moments are NaN or infinite at these inputs; check its formulas")
         means.append(mean)
-        variances.append(variance)
-    f = np.sum([mass * mean for (mass, _), mean in zip(problem.components, means, strict=True)], axis=0)
+        spreads.append(spread)
+    f: Any = sum(mass * mean for (mass, _), mean in zip(problem.components, means, strict=True))
     floor = error_norms(problem, np.sum(noises, axis=0))[0] if noises else None
-    return Reference(replace(problem, f=f), means, variances, exact_variance, floor, floor_square)
+    return Reference(replace(problem, f=f), means, spreads, exact_spreads, floor, floor_square)
+
+
+def _known_moments(problem: Problem, law: AbstractLaw, dtype: np.dtype) -> tuple[Any, float | None]:
+    if isinstance(law, Table):
+        mean, energy = _table_moments(problem, law, dtype)
+        spread = energy - problem.mean_square(mean)
+        if spread < 0.01 * energy and dtype != np.float64:
+            # The atoms are nearly alike, and their spread is lost to cancellation.
+            return _known_moments(problem, law, np.dtype(np.float64))
+        return mean, max(spread, 0)
+    mean, variance = exact_moments(law, problem.x, problem.activation)
+    return mean, None if variance is None else float(np.mean(variance @ problem.square_weights))
+
+
+def _mean_and_energy(atoms: Neurons, weights: Array, x: Array, σ: Activation, scales: Array) -> tuple[Array, Array]:
+    return atoms.combine(weights, x, σ), atoms.energy(weights, x, σ, scales)
+
+
+def _table_moments(problem: Problem, table: Table, dtype: np.dtype) -> tuple[Float[np.ndarray, "points outputs"], float]:
+    arguments = np.asarray(table.probabilities), problem.x.astype(dtype), problem.activation, problem.square_weights
+    mean, energy = sum_over_atoms(_mean_and_energy, table.atoms, *arguments)
+    return mean.astype(np.float64), float(energy.mean(dtype=np.float64))
 
 
 @eqx.filter_jit
@@ -91,12 +112,12 @@ def _sampled_mean(
     return np.hstack(sums).T[: len(problem.x)] / len(keys)
 
 
-def _sampled_variance(problem: Problem, law: AbstractLaw, c: int) -> Float[np.ndarray, "points outputs"]:
+def _sampled_spread(problem: Problem, law: AbstractLaw, c: int) -> float:
     size = int(np.clip(2**22 // (problem.f.shape[1] * problem.x.shape[1]), 128, 4096))
-    totals, parts = np.zeros((2, *problem.f.shape)), _BLOCK // size
-    x, weights = problem.x.astype(problem.dtype), np.full(size, 1 / (size * parts))
-    with computing_in(problem.dtype):
-        for part in range(parts):
+    parts, mean, energy = _BLOCK // size, np.zeros(problem.f.shape), 0.0
+    for part in range(parts):
+        with computing_in(problem.dtype):
             atoms = first_operators(law, key_for(problem.seed, "variance", part), c, size)
-            totals += power_sums(atoms, weights, x, problem.activation, (1, 2))
-    return np.maximum(totals[1] - totals[0] ** 2, 0)
+        moments = _table_moments(problem, Table(atoms, np.full(size, 1 / (size * parts))), problem.dtype)  # type: ignore[arg-type]
+        mean, energy = mean + moments[0], energy + moments[1]
+    return max(energy - problem.mean_square(mean), 0)

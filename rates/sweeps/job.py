@@ -54,9 +54,8 @@ class Job:
         self.mass = math.fsum(abs(mass) for mass, _ in components)
         self.radius = float(self.radii.max())
         # Only Monte Carlo runs in `dtype`; other samplers are always scored in float64.
-        visible = norm.visible(
-            target.outputs, dtype if isinstance(sampler, AbstractMonteCarlo) else np.dtype(float)
-        )
+        scoring = dtype if isinstance(sampler, AbstractMonteCarlo) else np.dtype(np.float64)
+        visible = norm.visible(target.outputs, scoring)
         units = tuple(
             Component(mass / self.mass, law if visible == target.outputs else law.leading(visible))
             for mass, law in components
@@ -69,7 +68,7 @@ class Job:
         if isinstance(sampler, AbstractMonteCarlo):
             plan = sampler.plan(target, components, np.sort(widths), inputs[1])
             self.plan = plan.scaled(1 / self.mass)
-        self.reference = with_reference(problem, int(widths.max()))
+        self.reference = with_reference(problem, int(widths.max()), scoring)
         self.problem = self.reference.problem
 
     def route(self, replicates: int) -> Route:
@@ -95,15 +94,14 @@ class Job:
         order, visible = self.widths.argsort().argsort(), problem.f.shape[1]
         expected = None
         if self.plan is not None:
-            weights = problem.norm.square_weights(visible)
-            expected = theory.mean_square(self.plan, reference.means, reference.variances, weights)
+            expected = theory.mean_square(self.plan, reference.means, reference.spreads, problem.square_weights)
             expected = (expected[order] + reference.floor_square) * scale * scale
         return SweepResult(
             widths=self.widths,
             p=problem.p,
             **measured._asdict(),
             expected_squares=expected,
-            expectation_is_exact=reference.exact_variance and reference.floor is None,
+            expectation_is_exact=reference.exact_spreads and reference.floor is None,
             mass=self.mass,
             minimal=self.target.minimal,
             input_norms=np.array([power_mean(self.radii, p) for p in problem.p]),

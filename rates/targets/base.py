@@ -100,6 +100,17 @@ class AbstractTarget(eqx.Module):
             values = self._exact(self.lift(self.checked_inputs(x)))
         return values if self.offset is None else values + np.asarray(self.offset)
 
+    def variance(self, x: Float[ArrayLike, "points dim"]) -> Float[np.ndarray, "points outputs"]:
+        """The exact variance of one neuron ±‖a‖ σ(Kx) drawn from |a|; n of them leave 1/n of it."""
+        lifted, mass = self.lift(self.checked_inputs(x)), self.mass
+        parts = [(m, exact_moments(law, lifted, self.activation)) for m, law in self.components()]
+        f = sum(m * _known(part.mean) for m, part in parts)
+        spread = sum(
+            abs(m) * (mass * _known(part.variance, "variance") + (np.sign(m) * mass * part.mean - f) ** 2 / mass)
+            for m, part in parts
+        )
+        return spread + np.zeros((len(lifted), self.outputs))
+
     def _traced(self, x: Float[Array, "points dim"]) -> Float[Array, "points outputs"]:
         return sum(mass * _known(law.moments(x, self.activation).mean) for mass, law in self.components())
 
@@ -109,12 +120,10 @@ class AbstractTarget(eqx.Module):
         )
 
 
-def _known(mean: Any) -> Any:
-    if mean is None:
-        raise InputError(
-            "this target has no exact f; give its law a `mean`, or evaluate a wide `rates.sample`"
-        )
-    return mean
+def _known(moment: Any, name: str = "mean") -> Any:
+    if moment is None:
+        raise InputError(f"this target's {name} is not known; give its law a `{name}`, or use a wide `rates.sample`")
+    return moment
 
 
 LawLike = AbstractLaw | Draw

@@ -1,9 +1,13 @@
 """Exact values as NumPy, computed in blocks so that memory stays bounded at any size."""
 
+from collections.abc import Callable
+from typing import Any
+
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, PyTree
 
 from rates.activations import Activation
 from rates.blocks import blocks, even_size, in_float64, joined
@@ -11,12 +15,39 @@ from rates.precision import computing_in
 from rates.targets.laws import AbstractLaw, Moments
 from rates.targets.tables import Dense, Neurons, Table
 
+Term = Callable[..., PyTree]
+
 
 @eqx.filter_jit
-def _add_block(
-    totals: list, atoms: Neurons, weights: Array, x: Array, activation: Activation, powers: tuple[int, ...]
-) -> list[Float[Array, "points outputs"]]:
-    return [total + atoms.combine(weights, x, activation, k) for total, k in zip(totals, powers, strict=True)]
+def _add_block(totals: PyTree, term: Term, *block: Any) -> PyTree:
+    return jax.tree.map(jnp.add, totals, term(*block))
+
+
+def sum_over_atoms(
+    term: Term, atoms: Neurons, weights: Float[np.ndarray, " atoms"], x: Float[np.ndarray, "points dim"], *rest: Any
+) -> PyTree[np.ndarray]:
+    """`term(atoms, weights, x, *rest)` in the dtype of `x`, for a term that is linear in the weights.
+
+    The blocks of atoms have one of two sizes, so networks of many widths share their compiled code.
+    """
+    rows = atoms.outputs if isinstance(atoms, Dense) else 1
+    size = min(16 if len(weights) <= 64 else 256, max(1, 2048 // rows))
+    points = even_size(len(x), 2**19 // max(size * rows, atoms.outputs, x.shape[1]))
+    sums = []
+    with computing_in(x.dtype):
+        parts = list(blocks((atoms, weights), size))
+        if points < len(x):
+            parts = jax.device_put(parts)
+        for block in blocks(x, points):
+            totals = eqx.filter_jit(term)(*parts[0], block, *rest)
+            for part in parts[1:]:
+                totals = _add_block(totals, term, *part, block, *rest)
+            sums.append(totals)
+    return joined(sums, len(x))
+
+
+def _powers(atoms: Neurons, weights: Array, x: Array, activation: Activation, powers: tuple[int, ...]) -> list[Array]:
+    return [atoms.combine(weights, x, activation, power) for power in powers]
 
 
 def power_sums(
@@ -26,24 +57,8 @@ def power_sums(
     activation: Activation,
     powers: tuple[int, ...] = (1,),
 ) -> list[Float[np.ndarray, "points outputs"]]:
-    """Σ_m weights_m · neuron_m(x)^k for each power k, in the dtype of `x`.
-
-    The blocks of atoms have one of two sizes, so networks of many widths share their compiled code.
-    """
-    rows = atoms.outputs if isinstance(atoms, Dense) else 1
-    size = min(16 if len(weights) <= 64 else 256, max(1, 2048 // rows))
-    points = even_size(len(x), 2**20 // max(size * rows, atoms.outputs, x.shape[1]))
-    sums = []
-    with computing_in(x.dtype):
-        parts = list(blocks((atoms, weights), size))
-        if points < len(x):
-            parts = jax.device_put(parts)
-        for block in blocks(x, points):
-            totals = [np.zeros((points, atoms.outputs), x.dtype) for _ in powers]
-            for part in parts:
-                totals = _add_block(totals, *part, block, activation, powers)
-            sums.append(totals)
-    return joined(sums, len(x))
+    """Σ_m weights_m · neuron_m(x)^k for each power k."""
+    return sum_over_atoms(_powers, atoms, weights, x, activation, powers)
 
 
 def _law_moments(x: Float[Array, "points dim"], law: AbstractLaw, activation: Activation) -> Moments:

@@ -36,6 +36,12 @@ class Dense(eqx.Module):
         values = σ(jnp.einsum("mjd,pd->mjp", self.operators, x, precision="highest")) ** power
         return jnp.tensordot(weights, values, 1, precision="highest").T
 
+    def energy(
+        self, weights: Float[Array, " atoms"], x: Float[Array, "points dim"], σ: Activation, scales: Float[Array, " outputs"]
+    ) -> Float[Array, " points"]:
+        """Σ_m weights_m Σ_j scales_j σ(K_m x)_j²."""
+        return self.combine(weights, x, σ, 2) @ scales
+
 
 class Factored(eqx.Module):
     """Neurons x ↦ u σ(w·x). For u ≥ 0 and a positively homogeneous σ this is σ(K x) with K = u wᵀ."""
@@ -59,6 +65,12 @@ class Factored(eqx.Module):
         """Σ_m weights_m · (u_m σ(w_m·x))^power."""
         hidden = σ(jnp.matmul(x, self.right.T, precision="highest")) ** power
         return jnp.matmul(hidden, weights[:, None] * self.left**power, precision="highest")
+
+    def energy(
+        self, weights: Float[Array, " atoms"], x: Float[Array, "points dim"], σ: Activation, scales: Float[Array, " outputs"]
+    ) -> Float[Array, " points"]:
+        """Σ_m weights_m Σ_j scales_j (u_m σ(w_m·x))_j², with no product over the outputs."""
+        return Factored(jnp.sqrt(self.left**2 @ scales)[:, None], self.right).combine(weights, x, σ, 2)[:, 0]
 
 
 Neurons = Dense | Factored
