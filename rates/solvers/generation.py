@@ -1,0 +1,148 @@
+"""Column generation: add the neurons that an oracle finds, refit every weight, and bound the optimum."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool
+
+from rates.solvers.interior import Outputs
+from rates.solvers.oracles import Neurons, Oracle, sizes, unit
+from rates.solvers.problems import Lasso
+from rates.solvers.restricted import Directions
+from rates.solvers.sparsity import merged, thinned
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The network oracle.features(neurons) @ weights, which has no neurons when the answer is zero."""
+
+    neurons: Neurons
+    weights: Directions
+    objective: float
+    #: The dual objective at `dual`: below the optimum if the oracle is exact, and otherwise an estimate.
+    lower: float
+    #: Scaled so that no neuron that the oracle found scores above the penalty.
+    dual: Outputs
+    #: The objective and the lower bound after each round.
+    history: tuple[tuple[float, float], ...] = ()
+
+    @property
+    def gap(self) -> float:
+        return max(self.objective - self.lower, 0.0)
+
+    @property
+    def relative_gap(self) -> float:
+        return self.gap / self.objective if self.objective else 0.0
+
+
+class _Fit(NamedTuple):
+    neurons: Neurons
+    directions: Directions
+    weights: Directions
+    dual: Outputs
+    scores: Directions
+    objective: float
+
+    def used(self, problem: Lasso) -> Bool[np.ndarray, " neurons"]:
+        """Complementarity: of a neuron's share of the norm and its slack, the one that is not nearly zero."""
+        size = sizes(self.weights)
+        share = size / max(size.sum(), 1e-4 * self.objective / problem.penalty, 1e-300)
+        return share > problem.slack(self.scores, self.directions).clip(1e-13)
+
+
+def _refit(
+    problem: Lasso, oracle: Oracle, neurons: Neurons, directions: Directions, tolerance: float
+) -> _Fit:
+    y = problem.y
+    if not len(neurons):
+        zero = np.zeros_like(y)
+        dual, objective = -problem.loss.derivative(zero, y), problem.objective(zero, directions)
+        return _Fit(neurons, directions, directions, dual, directions, objective)
+    features = oracle.features(neurons)
+    weights, dual = problem.restricted(features, directions, tolerance)
+    objective = problem.objective(features @ weights, weights)
+    return _Fit(neurons, directions, weights, dual, features.T @ dual / len(y), objective)
+
+
+def generate(
+    problem: Lasso,
+    oracle: Oracle,
+    *,
+    tolerance: float = 1e-6,
+    rounds: int = 200,
+    start: tuple[Neurons, Directions] | None = None,
+    watch: Callable[[Solution], bool | None] | None = None,
+) -> Solution:
+    """Solve to a relative gap of `tolerance`, or stop short, as the gap then shows.
+
+    `start` is the neurons and weights of a nearby solution. `watch` sees each round, and stops by returning
+    True.
+    """
+    neurons, weights = start or (np.zeros((0, oracle.dim)), np.zeros((0, problem.y.shape[1])))
+    live = weights.any(axis=1)
+    fit = best = _refit(problem, oracle, neurons[live], unit(weights[live]), 1e-4)
+    state = Solution(fit.neurons, fit.weights, fit.objective, 0.0, np.zeros_like(problem.y))
+    idle, proposal, gaps = np.zeros(len(fit.neurons)), None, []
+    while True:
+        proposal = problem.propose(oracle, fit.dual, fit.neurons, fit.directions, fit.scores)
+        dual = fit.dual * min(1, problem.penalty / max(proposal.supremum, 1e-300))
+        lower = problem.loss.dual_mean(dual, problem.y)
+        # A search that can miss is fooled now and then, and its best bound would be its worst mistake.
+        if lower > state.lower or not oracle.exact:
+            state = replace(state, lower=max(lower, 0.0), dual=dual * (lower > 0))
+        best = min(fit, best, key=lambda found: found.objective)
+        history = (*state.history, (best.objective, state.lower))
+        state = replace(state, neurons=best.neurons, weights=best.weights, objective=best.objective)
+        state = replace(state, history=history)
+        gaps.append(state.relative_gap)
+        stalled = len(gaps) > 20 and min(gaps[-20:]) > 0.9 * min(gaps[:-20])
+        if (watch and watch(state)) or gaps[-1] <= tolerance / 2 or len(gaps) > rounds or stalled:
+            return _sparsest(problem, oracle, best, state, tolerance)
+        # Neurons that are unused for now still steady the dual, so they leave only after a few rounds.
+        idle = np.where(fit.used(problem), 0, idle + 1)
+        kept = idle < (_PATIENCE if problem.keeps_directions else 2)
+        neurons = np.vstack([fit.neurons[kept], proposal.neurons])
+        directions = np.vstack([fit.directions[kept], proposal.directions])
+        idle = np.r_[idle[kept], np.zeros(len(proposal.neurons))]
+        if not problem.keeps_directions:
+            first = np.sort(np.unique(neurons, axis=0, return_index=True)[1])
+            neurons, directions, idle = neurons[first], directions[first], idle[first]
+        fit = _refit(problem, oracle, neurons, directions, min(1e-3, max(0.01 * min(gaps), 0.01 * tolerance)))
+
+
+_PATIENCE = 3
+
+
+def _sparsest(problem: Lasso, oracle: Oracle, fit: _Fit, state: Solution, tolerance: float) -> Solution:
+    """Drop, merge and thin the neurons, for as long as that spends only what is left of the tolerance."""
+    allowed = max(state.lower * (1 + tolerance), state.objective * (1 + tolerance / 4))
+
+    def accept(neurons: Neurons, weights: Directions) -> Solution:
+        objective = problem.objective(oracle.features(neurons) @ weights, weights)
+        if objective > allowed:
+            return state
+        return replace(state, neurons=neurons, weights=weights, objective=objective)
+
+    def prune(fit: _Fit) -> Solution:
+        used = fit.used(problem)
+        return accept(fit.neurons[used], fit.weights[used])
+
+    live = fit.weights.any(axis=1)
+    state = accept(fit.neurons[live], fit.weights[live])
+    state = prune(fit)
+    for _ in range(3):
+        width = len(state.neurons)
+        if not width:
+            break
+        if oracle.spherical:
+            state = accept(*merged(problem, oracle, state.neurons, state.weights, allowed))
+        state = prune(_refit(problem, oracle, state.neurons, unit(state.weights), min(tolerance / 1e3, 1e-9)))
+        if len(state.neurons) == width:
+            break
+    if len(state.neurons) > problem.y.size:
+        columns = oracle.features(state.neurons)[:, None] * unit(state.weights).T
+        size = thinned(columns.reshape(problem.y.size, -1), sizes(state.weights))
+        state = accept(state.neurons[size > 0], (size[:, None] * unit(state.weights))[size > 0])
+    return state
