@@ -1,9 +1,10 @@
 """Numbers as people write them in the cells of a table."""
 
+import math
 import re
 from collections.abc import Iterable
 
-_SPELLINGS = str.maketrans("−–‐‑dD", "----ee", "'’\u00a0\u202f\u2009")
+_SPELLINGS = str.maketrans("−–‐‑－．dD", "-----.ee", "'’\u00a0\u202f\u2009")
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?|[+-]?(nan|inf|infinity)", re.IGNORECASE)
 _FRACTION = re.compile(r"(\d{1,15})/([1-9]\d{0,15})")
 _SPACED = re.compile(r"[+-]?\d{1,3}( \d{3})+([.,]\d+)?")
@@ -40,6 +41,15 @@ def is_number(cell: str) -> bool:
 
 def is_missing(cell: str) -> bool:
     return cell.strip().lower() in _MISSING
+
+
+def grouped_among_whole(cells: list[str]) -> int | None:
+    """The index of a cell like `1.024` in a column like `256, 512, 1.024`, where it hardly means 1 + 0.024."""
+    grouped = [i for i, cell in enumerate(cells) if "." in cell and _GROUPED[","].fullmatch(cell)]
+    whole = [float(cell) for cell in cells if cell.isdecimal()]
+    if grouped and whole and len(grouped) + len(whole) == len(cells):
+        return next((i for i in grouped if readings(cells[i]).get(".", math.inf) < max(whole)), None)
+    return None
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:

@@ -104,22 +104,26 @@ def find_layout(text: str, source: str, delimiter: str | None = None) -> Layout:
     stop = len(lines)
     while _is_prose(Splitter(split.delimiter)(lines[stop - 1][1]), width, split.delimiter):
         stop -= 1
-    hidden = [line for line in comments if line[0] > lines[start][0] and re.search(r"\d", line[1])]
+    hidden = [
+        line
+        for line in comments
+        if line[0] > (lines[start - 1][0] if start else lines[0][0]) and re.search(r"\d", line[1])
+    ]
     return Layout(
-        split, max(width, len(header or ())), header, lines[start:stop], skipped + hidden + lines[stop:]
+        split, len(header) if header else width, header, lines[start:stop], skipped + hidden + lines[stop:]
     )
 
 
 def _records(text: str) -> list[Line]:
     """Numbered lines. A quoted cell that a spreadsheet wrapped over a few lines is joined."""
-    lines = text.split("\n")
+    lines = text.replace("│", "|").split("\n")
     if '"' in text:
         for i, line in enumerate(lines):
             if line.count('"') % 2 and re.search(r'(^|[,;\t])"[^"]*$', line):
                 end = next((j for j in range(i + 1, min(i + 6, len(lines))) if '"' in lines[j]), None)
                 if end is not None and re.match(r'[^"]*[^",;\t]"([,;\t]|$)', lines[end]):
                     lines[i : end + 1] = [" ".join(lines[i : end + 1])] + [""] * (end - i)
-    return list(enumerate((line.replace("│", "|") for line in lines), 1))
+    return list(enumerate(lines, 1))
 
 
 def _score(split: Splitter, sample: list[str]) -> int:
@@ -164,6 +168,8 @@ def _header(
     sample: list[str], rows: list[list[str]], first: int, split: Splitter, width: int, source: str
 ) -> tuple[list[str] | None, int]:
     """The column names, if any, and the index of the first row of data."""
+    if first and rows[first - 1] == ["", "0"]:
+        return rows[first - 1], first
     if _is_numbered_header(rows[first], rows[first + 1 :], source):
         return rows[first], first + 1
     candidates = [(i, names) for i in range(first) if (names := _names(sample[i], split, width))]
@@ -176,13 +182,22 @@ def _header(
 
     if candidates:
         index, names = max(candidates, key=plausibility)
-        if len(names) == width - 1:
-            # R writes no name over its row labels; otherwise each row ends in a delimiter.
-            names = [*names, ""] if not rows[first][-1] else ["", *names]
+        if len(names) == width - 1 and _has_row_labels(sample[first:], rows[first:], split.delimiter):
+            names = ["", *names]
         if sum(map(bool, names)) > 1 or (width <= 2 and (width == 1 or not names[0])):
             return names, index + 1
     spoilt_rows = (i for i in range(first) if not _is_prose(rows[i], width, split.delimiter))
     return None, next(spoilt_rows, first)
+
+
+def _has_row_labels(lines: list[str], rows: list[list[str]], delimiter: str) -> bool:
+    """R writes no name over its row labels. Unquoted decimal commas also add a cell, and must not pass."""
+    labels = [row[0] for row in rows]
+    counting = any(labels == [str(i) for i in range(start, start + len(rows))] for start in (0, 1))
+    quoted = all(line.startswith('"') for line in lines)
+    return bool(rows[0][-1]) and (
+        quoted or not any(map(is_number, labels)) or (counting and delimiter != ",")
+    )
 
 
 def _is_numbered_header(row: list[str], below: list[list[str]], source: str) -> bool:

@@ -11,6 +11,7 @@ from jaxtyping import Float
 
 from rates.errors import InputError
 from rates.files.atomic import PathLike
+from rates.files.cells import grouped_among_whole
 from rates.files.columns import choose_columns
 from rates.files.records import read_record
 from rates.files.sources import read_bytes
@@ -77,7 +78,7 @@ def read_study(
     groups = _rows_by_group(table, roles.groups)
     if len(groups) * len(roles.y) > MAX_SERIES:
         raise InputError(f"{path} has more than the limit of {MAX_SERIES} series; group by another column")
-    sizes = table.matrix([roles.x])[:, 0]
+    sizes = _sizes(table, roles.x)
     labels = np.array(_labels(table, roles.replicate)) if roles.replicate else None
 
     series: list[Series] = []
@@ -100,6 +101,16 @@ def read_study(
     return Study(path, table.name(roles.x), heading if len(roles.y) == 1 else "error", series, table.notes)
 
 
+def _sizes(table: Table, column: int) -> Float[np.ndarray, " rows"]:
+    sizes, (cells,) = table.matrix([column])[:, 0], table.texts([column])
+    if (row := grouped_among_whole(cells)) is not None and sizes[row] < 1000:
+        raise InputError(
+            f"{table.source}, line {table.lines[row]}: the size {cells[row]!r} could be {sizes[row]:g} or "
+            f"{1000 * sizes[row]:g}; write it without a thousands separator, or with a fourth decimal"
+        )
+    return sizes
+
+
 def _labels(table: Table, column: int) -> list[str]:
     (cells,) = table.texts([column])
     if "" in cells:
@@ -109,10 +120,12 @@ def _labels(table: Table, column: int) -> list[str]:
 
 
 def _rows_by_group(table: Table, columns: list[int]) -> dict[str, list[int]]:
+    if not columns:
+        return {"": list(range(len(table.lines)))}
     labels = [[f"{table.name(column)} = {cell}" for cell in _labels(table, column)] for column in columns]
     groups = defaultdict(list)
-    for row in range(len(table.lines)):
-        groups[", ".join(column[row] for column in labels)].append(row)
+    for row, parts in enumerate(zip(*labels, strict=True)):
+        groups[", ".join(parts)].append(row)
     return groups
 
 

@@ -6,11 +6,13 @@ import re
 import zipfile
 from pathlib import Path
 
+import chardet
+
 from rates.errors import InputError
 
 MAX_CELLS = 20_000_000
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -34,11 +36,8 @@ def read_text(path: Path, limit: int, sheet: str | None) -> tuple[str, str | Non
     if sheet is not None:
         raise InputError(f"{path} is not a workbook, so it has no sheet {sheet!r}; leave the sheet out")
 
-    from charset_normalizer import from_bytes
-
-    # Columns of digits score as noise, so no candidate is dropped for its score.
-    decoded = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=10.0).best()
-    if decoded is None or "\0" in (text := str(decoded)):
+    encoding = chardet.detect(raw, max_bytes=limit, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None or "\0" in (text := raw.decode(encoding, errors="replace")):
         raise InputError(f"{path} is not text or a workbook; save it as CSV in UTF-8, or as xlsx")
     return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff").rstrip("\x1a"), None
 
@@ -54,7 +53,10 @@ def _sheet_text(path: Path, raw: bytes, limit: int, sheet: str | None) -> str:
             names = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
         elif not (names := [name for name in book.sheet_names if name.casefold() == sheet.casefold()]):
             raise InputError(f"{path} has no sheet {sheet!r}; choose from {', '.join(book.sheet_names)}")
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in names
+        }
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"cannot read {path} as a workbook ({error}); save it again as xlsx or CSV"

@@ -66,9 +66,7 @@ class Table:
 
     def texts(self, columns: Sequence[Column]) -> list[list[str]]:
         """The cells of each chosen column, as written."""
-        indices = [self.position(column) - 1 for column in columns]
-        chosen = ([_printable(row[j]) for j in indices] for row in self._rows())
-        return [list(cells) for cells in zip(*chosen, strict=True)]
+        return [self._cells[self.position(column) - 1 :: len(self.names)] for column in columns]
 
     def matrix(
         self, columns: Sequence[Column] | None = None, *, finite: bool = True
@@ -88,6 +86,17 @@ class Table:
             cell = self._split(self._records[i])[j]
             raise self._fault(cell, i, j, f"is not a finite number{more}; correct it or remove the row")
         return values
+
+    @cached_property
+    def _cells(self) -> list[str]:
+        """Every cell, row by row."""
+        width, delimiter = len(self.names), self._split.delimiter
+        joined = delimiter.join(self._records)
+        regular = all(record.count(delimiter) == width - 1 for record in self._records)
+        # One split of the whole text is many times quicker than one for each row.
+        if regular and delimiter != " " and '"' not in joined and joined.replace("\t", "").isprintable():
+            return list(map(str.strip, joined.split(delimiter)))
+        return [_printable(cell) for row in self._rows() for cell in row[:width]]
 
     def _rows(self) -> Iterator[list[str]]:
         width = len(self.names)

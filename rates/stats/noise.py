@@ -30,7 +30,8 @@ def covariance(
         common, nested = 0.0, fading[pairs] @ correlation[pairs] / (fading[pairs] @ fading[pairs] + 1e-300)
     if nested < 0:
         common, nested = max(correlation[pairs].mean(), 0.0), 0.0
-    common = min(common, 1 - 1e-6)
+    # A few replicates can look perfectly correlated by chance, which would make the noise seem to vanish.
+    common = min(common, 1 - max(1e-6, 3 / (len(deviations) ** 2 + 1)))
     nested = min(nested, 0.98 * (1 - common))
     model = (common + nested * fading + (1 - common - nested) * np.eye(len(x))) * np.sqrt(
         np.outer(smooth, smooth)

@@ -142,7 +142,7 @@ def _evidence(models: list[Bend], freedom: int) -> dict[int, float]:
     if singles:
         winner = singles[0]
         # A convex curve is a floor or a fast start. Floors are commoner, so the start must fit much better.
-        if len(singles) == 2 and winner.fast and gain(singles[1], winner) < (9.0 if freedom else 1.5):
+        if len(singles) == 2 and winner.fast and gain(singles[1], winner) < (9.0 if freedom else 3.5):
             winner = singles[1]
         evidence[id(winner)] = gain(line, winner) - _handicap(winner)
         for model in bent:

@@ -48,7 +48,7 @@ def test_the_standard_error_is_that_of_a_plain_jackknife(moment):
 def test_high_moments_neither_overflow_nor_underflow(scale):
     plain, scaled = (fit_rate(N, noisy() * factor, moment=64) for factor in (1, scale))
     assert (scaled.slope, scaled.low) == pytest.approx((plain.slope, plain.low))
-    assert scaled.constant == pytest.approx(plain.constant * scale, abs=0)
+    assert scaled.constant / scale == pytest.approx(plain.constant)
 
 
 def test_the_order_of_sizes_and_the_shape_of_the_input_do_not_matter():

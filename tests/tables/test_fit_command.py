@@ -103,6 +103,11 @@ def test_messages_name_lines(fit, table):
     assert "NaN or infinite in line 5 (size 8) and exactly zero in line 4" in message
 
 
+def test_a_size_with_a_thousands_point_is_not_read_as_a_fraction(fit, table):
+    path = table(["n", "error"], [(256, 0.4), (512, 0.2), ("1.024", 0.1)])
+    assert "line 4: the size '1.024' could be 1.024 or 1024" in fit(path, status=2)
+
+
 def test_expect_sets_the_exit_status(fit, table):
     path = table(["n", "error"], zip(N, N**-0.75, strict=True))
     assert fit(path, "--expect", -0.7)["holds"]
