@@ -1,11 +1,14 @@
 from .base import AbstractTarget as AbstractTarget
 from .base import Target as Target
 from .catalogue import named as named
+from .coordinates import Coordinates as Coordinates
 from .extremal import Extremal as Extremal
 from .laws import AbstractLaw as AbstractLaw
 from .laws import Component as Component
 from .laws import Law as Law
 from .laws import Moments as Moments
+from .laws import OnSphere as OnSphere
+from .lipschitz import Lipschitz as Lipschitz
 from .networks import AbstractNetwork as AbstractNetwork
 from .networks import Atoms as Atoms
 from .networks import Layer as Layer

@@ -7,7 +7,9 @@ from typing import Any
 
 from rates.errors import InputError, lookup
 from rates.targets.base import AbstractTarget
+from rates.targets.coordinates import Coordinates
 from rates.targets.extremal import Extremal
+from rates.targets.lipschitz import Lipschitz
 from rates.targets.singular import SingularParts
 from rates.targets.spherical import Haar, Sphere, TwoSubspaces
 from rates.targets.zonal import Zonal
@@ -19,6 +21,8 @@ NAMED: dict[str, Callable[..., AbstractTarget]] = {
     "singular-parts": SingularParts,
     "extremal": Extremal,
     "extremal-iid": partial(Extremal, iid=True),
+    "lipschitz": Lipschitz,
+    "coordinates": Coordinates,
     "zonal": Zonal,
     "zonal-absolute": partial(Zonal, density="absolute"),
     "zonal-step": partial(Zonal, density="step"),

@@ -15,8 +15,8 @@ from rates.errors import InputError, lookup
 from rates.randomness import unit_rows
 from rates.spaces import lq_norm
 from rates.targets.base import Target
-from rates.targets.laws import AbstractLaw, Component, Moments
-from rates.targets.spherical import mean_abs_coordinate, operator_shape
+from rates.targets.laws import AbstractLaw, Component, Moments, OnSphere
+from rates.targets.spherical import mean_abs_coordinate, operator_shape, sphere_from_uniform, sphere_numbers
 
 _CELLS = 1024
 
@@ -61,9 +61,24 @@ class ZonalRow(AbstractLaw):
         axial, across = jr.split(key)
         # Drawn in float32 whatever the dtype, so that both precisions give the same neurons.
         uniform = (jr.uniform(axial, (), jnp.float32, -1, 1) + 2**-23).astype(float)
+        return self._operator(uniform, unit_rows(across, 1, self.dim - 1))
+
+    def on_sphere(self) -> OnSphere:
+        return OnSphere(0, self.dim, independent=False)
+
+    def uniform_shape(self) -> tuple[int, int]:
+        return 1, 1 + sphere_numbers(self.dim - 1)
+
+    def from_uniform(self, u: Float[Array, "1 numbers"]) -> Float[Array, "outputs dim"]:
+        return self._operator(2 * u[0, 0] - 1, sphere_from_uniform(u[:, 1:], self.dim - 1))
+
+    def _operator(
+        self, uniform: Float[Array, ""], across: Float[Array, "1 k"]
+    ) -> Float[Array, "outputs dim"]:
+        """From a number uniform on (−1, 1), and a unit vector in the other coordinates."""
         tables = (jnp.asarray(table, uniform.dtype) for table in (self.cumulative, self.latitudes))
-        latitude = jnp.sign(uniform) * jnp.interp(jnp.abs(uniform), *tables)
-        row = jnp.append(jnp.sin(latitude), jnp.cos(latitude) * unit_rows(across, 1, self.dim - 1))
+        latitude = jnp.copysign(jnp.interp(jnp.abs(uniform), *tables), uniform)
+        row = jnp.append(jnp.sin(latitude), jnp.cos(latitude) * across)
         return jnp.broadcast_to(row, (self.outputs, self.dim))
 
     def moments(self, x: Float[Array, "points dim"], activation: Activation) -> Moments:

@@ -1,0 +1,13 @@
+from .bounds import PAPER_CONSTANT as PAPER_CONSTANT
+from .bounds import cube_constant as cube_constant
+from .bounds import gaussian_moment as gaussian_moment
+from .bounds import maurey_constant as maurey_constant
+from .bounds import moment_growth as moment_growth
+from .bounds import sharp_constant as sharp_constant
+from .bounds import uniform_constant as uniform_constant
+from .exact import binomial_moment as binomial_moment
+from .exact import extremal_constant as extremal_constant
+from .exact import mean_square as mean_square
+from .exact import plan_for as plan_for
+from .limits import limit_constant as limit_constant
+from .limits import limit_covariance as limit_covariance
