@@ -12,6 +12,7 @@ app = App(
 )
 app.command("rates.cli.sweep:sweep", name="sweep", help="Measure the error of sampled networks against width.")
 app.command("rates.cli.fit:fit", name="fit", help="Fit a convergence rate to a table of errors.")
+app.command("rates.cli.compress:compress", name="compress", help="Narrow the two-layer blocks of a checkpoint.")
 
 
 def run(arguments: list[str]) -> int:

@@ -6,3 +6,9 @@ from .montecarlo import HahnJordan as HahnJordan
 from .montecarlo import Proportional as Proportional
 from .neyman import Neyman as Neyman
 from .plan import Plan as Plan
+from .greedy import Greedy as Greedy
+from .importance import Importance as Importance
+from .spread import QMC as QMC
+from .spread import Stratified as Stratified
+from .steps import Move as Move
+from .steps import Refit as Refit

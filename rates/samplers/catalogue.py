@@ -11,12 +11,26 @@ NAMED = {
     "hahn-jordan": lambda: samplers.HahnJordan(),
     "proportional": lambda: samplers.Proportional(),
     "iid": lambda: samplers.IID(),
+    "stratified": lambda: samplers.Stratified(),
+    "qmc": lambda: samplers.QMC(),
+    "importance": lambda: samplers.Importance(),
+    "greedy": lambda: samplers.Greedy(),
     "neyman": lambda: samplers.Neyman(),
+}
+STEPS = {
+    "refit": lambda sampler: samplers.Refit(sampler),
+    "move": lambda sampler: samplers.Move(sampler),
 }
 
 
 def as_sampler(value: SamplerLike) -> AbstractSampler:
-    """From a name, or from a function `(key, target, n) -> network`."""
+    """From a name with any steps after it, as in "iid+refit", or a function `(key, target, n) -> network`."""
     if isinstance(value, AbstractSampler):
         return value
-    return FromFunction(value) if callable(value) else lookup(NAMED, value, "sampler")()
+    if callable(value):
+        return FromFunction(value)
+    name, *steps = value.split("+") if isinstance(value, str) else [value]
+    sampler = lookup(NAMED, name, "sampler")()
+    for step in steps:
+        sampler = lookup(STEPS, step, "step after a sampler")(sampler)
+    return sampler

@@ -21,6 +21,17 @@ class Moments(NamedTuple):
     variance: Float[Array, "points outputs"] | None
 
 
+class OnSphere(NamedTuple):
+    """Says that each row of an operator is a unit vector in the coordinates from `start` up to `stop`.
+
+    The rows are `independent` and uniform, or else one row repeated, which has the law's `density`.
+    """
+
+    start: int
+    stop: int
+    independent: bool
+
+
 class AbstractLaw(eqx.Module):
     """A law on operators of norm at most 1. With a bias, `dim` counts the constant last coordinate."""
 
@@ -34,6 +45,21 @@ class AbstractLaw(eqx.Module):
     def leading(self, outputs: int) -> "AbstractLaw":
         """The law of the first rows: the same draws, cut short. Override it to skip the other rows."""
         return _Leading(self, outputs)
+
+    def on_sphere(self) -> OnSphere | None:
+        return None
+
+    def density(self, w: Float[Array, "n k"]) -> Float[Array, " n"]:
+        """For a law `on_sphere`, the density of its row against the uniform law."""
+        return jnp.ones(len(w))
+
+    def uniform_shape(self) -> tuple[int, int] | None:
+        """What `from_uniform` takes: one group of numbers, or one for each of the independent rows."""
+        return None
+
+    def from_uniform(self, u: Float[Array, "groups numbers"]) -> Float[Array, "outputs dim"]:
+        """An operator with this law when `u` is uniform on (0, 1). The smoother the map, the better."""
+        raise NotImplementedError
 
 
 class Law(AbstractLaw):

@@ -4,13 +4,14 @@ import math
 
 import equinox as eqx
 import jax.numpy as jnp
+from jax.scipy.special import ndtri
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from rates.activations import Activation, ActivationLike
 from rates.errors import InputError, whole_number
 from rates.randomness import normal_rows, unit_rows
 from rates.targets.base import Target
-from rates.targets.laws import AbstractLaw, Moments
+from rates.targets.laws import AbstractLaw, Moments, OnSphere
 
 
 def mean_abs_coordinate(dim: int) -> float:
@@ -23,6 +24,23 @@ def uniform_row_moments(radius: Float[Array, "points outputs"], dim: int, activa
     leak = activation.require_leak()
     mean = (1 - leak) * mean_abs_coordinate(dim) / 2
     return Moments(mean * radius, ((1 + leak**2) / (2 * dim) - mean**2) * radius**2)
+
+
+def sphere_numbers(dim: int) -> int:
+    """How many uniform numbers `sphere_from_uniform` takes for the unit sphere of R^dim."""
+    return dim - 1 if dim in (2, 3) else dim
+
+
+def sphere_from_uniform(u: Float[Array, "rows numbers"], dim: int) -> Float[Array, "rows dim"]:
+    """Uniform unit vectors: from an angle, from an angle and a height, or from normal quantiles."""
+    if dim == 1:
+        return jnp.where(u < 0.5, -1.0, 1.0)
+    if dim > 3:
+        normals = ndtri(u)
+        return normals / jnp.linalg.norm(normals, axis=1, keepdims=True)
+    angle, height = 2 * math.pi * u[:, :1], 1 - 2 * u[:, 1:]
+    circle = jnp.hstack([jnp.cos(angle), jnp.sin(angle)])
+    return circle if dim == 2 else jnp.hstack([jnp.sqrt(1 - height**2) * circle, height])
 
 
 def _radius(x: Float[Array, "points dim"], outputs: int) -> Float[Array, "points outputs"]:
@@ -41,8 +59,19 @@ class UniformRows(AbstractLaw):
     stop: int = eqx.field(static=True)
 
     def draw(self, key: PRNGKeyArray) -> Float[Array, "outputs dim"]:
-        rows = unit_rows(key, self.outputs, self.stop - self.start)
+        return self._placed(unit_rows(key, self.outputs, self.stop - self.start))
+
+    def _placed(self, rows: Float[Array, "outputs k"]) -> Float[Array, "outputs dim"]:
         return jnp.pad(rows, ((0, 0), (self.start, self.dim - self.stop)))
+
+    def on_sphere(self) -> OnSphere:
+        return OnSphere(self.start, self.stop, independent=True)
+
+    def uniform_shape(self) -> tuple[int, int]:
+        return self.outputs, sphere_numbers(self.stop - self.start)
+
+    def from_uniform(self, u: Float[Array, "outputs numbers"]) -> Float[Array, "outputs dim"]:
+        return self._placed(sphere_from_uniform(u, self.stop - self.start))
 
     def moments(self, x: Float[Array, "points dim"], activation: Activation) -> Moments:
         radius = _radius(x[:, self.start : self.stop], self.outputs)

@@ -1,0 +1,24 @@
+"""The base of samplers that share work among the widths of a replicate."""
+
+import abc
+from collections.abc import Iterator, Sequence
+
+from jaxtyping import PRNGKeyArray
+
+from rates.samplers.base import AbstractSampler, FittingInputs
+from rates.targets.base import AbstractTarget
+from rates.targets.networks import AbstractNetwork
+
+
+class AbstractSeries(AbstractSampler):
+    """A sampler given by `networks`. Each network must not depend on which other widths were asked for."""
+
+    @abc.abstractmethod
+    def networks(
+        self, key: PRNGKeyArray, target: AbstractTarget, widths: Sequence[int], x: FittingInputs = None
+    ) -> Iterator[AbstractNetwork]: ...
+
+    def __call__(
+        self, key: PRNGKeyArray, target: AbstractTarget, n: int, x: FittingInputs = None
+    ) -> AbstractNetwork:
+        return next(self.networks(key, target, [n], x))
