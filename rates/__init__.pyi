@@ -1,13 +1,15 @@
-from . import testing as testing
 from . import activations as activations
 from . import claims as claims
 from . import compression as compression
 from . import inputs as inputs
+from . import rkbs as rkbs
 from . import samplers as samplers
 from . import spaces as spaces
 from . import targets as targets
+from . import testing as testing
 from . import theory as theory
 from .compression.layer import compress as compress
+from .engine.hosts import join_cluster as join_cluster
 from .errors import InputError as InputError
 from .files.networks import load as load
 from .files.networks import save as save
@@ -17,6 +19,10 @@ from .sweeps.result import SweepResult as SweepResult
 from .sweeps.result import load_sweep as load_sweep
 from .sweeps.run import sample as sample
 from .sweeps.run import sweep as sweep
+from .training.result import StoppedShort as StoppedShort
+from .training.result import Trained as Trained
+from .training.run import train as train
+from .training.run import train_path as train_path
 from .worst.search import WorstInput as WorstInput
 from .worst.search import worst_input as worst_input
 from .worst.vertex import blind_spot as blind_spot

@@ -3,6 +3,9 @@
 import hashlib
 import os
 import platform
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 def cache_compilations() -> None:
@@ -25,3 +28,16 @@ def cache_compilations() -> None:
         return
     jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+@contextmanager
+def native_output_to_stderr() -> Iterator[None]:
+    """The library that connects processes greets on standard output, which would spoil --json."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 1)
+        os.close(saved)

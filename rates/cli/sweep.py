@@ -2,14 +2,9 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
-from rates.cli.runtime import cache_compilations
-
-
-def _is_file(name: str, known: dict) -> bool:
-    """A known name wins over a file of that name, which can still be given as ./name."""
-    base = name.partition(":")[0]
-    return base not in known and (Path(name).exists() or bool(Path(name).suffix) or Path(name).name != name)
+from rates.cli.runtime import cache_compilations, native_output_to_stderr
 
 
 def sweep(
@@ -32,6 +27,10 @@ def sweep(
     dtype: str = "float32",
     out: Path | None = None,
     json: bool = False,
+    coordinator: str | None = None,
+    processes: int | None = None,
+    process_id: int | None = None,
+    slurm: bool = False,
 ) -> None:
     """Measure the error of sampled networks against their width, beside what theory says.
 
@@ -54,43 +53,66 @@ def sweep(
         dtype: float32 or float64.
         out: The folder to save in and resume from; by default one under results/, named after the settings.
         json: Print one JSON object in place of the table.
+        coordinator: HOST:PORT of process 0, to share the replicates among several processes.
+        processes: How many processes there are.
+        process_id: Which of them this is, from 0.
+        slurm: Take those two numbers from SLURM.
     """
     import rates
+    from rates.engine.hosts import is_leader
     from rates.files.arrays import read_inputs
     from rates.files.records import as_json
-    from rates.targets import catalogue
-
-    cache_compilations()
-    options = {"dim": dim, "outputs": outputs, "bias": bias or None, "activation": activation}
-    options = {name: value for name, value in options.items() if value is not None}
-    if _is_file(target, catalogue.NAMED):
-        if unused := options.keys() - {"activation"}:
-            raise rates.InputError(f"a network from a file has its own shape; leave out --{min(unused)}")
-        measure = rates.load(target, layer, activation=activation)
-    elif layer is not None:
-        raise rates.InputError("--layer chooses a block in a file; name the file with --target")
-    else:
-        measure = catalogue.named(target, **options)
 
     def folder(fingerprint: str) -> Path:
         return out or Path("results", f"sweep-{fingerprint[:10]}")
 
-    result = rates.sweep(
-        measure,
-        read_inputs(inputs) if inputs and _is_file(inputs, rates.inputs.NAMED) else inputs,
-        **{name: value for name, value in {"widths": widths, "p": p}.items() if value is not None},
-        points=points,
-        replicates=replicates,
-        interval=interval,
-        sampler=sampler,
-        norm=norm,
-        seed=seed,
-        dtype=dtype,
-        out=folder,
-    )
-    numbers = folder(result.settings["fingerprint"]) / "sweep.json"
+    cache_compilations()
+    with native_output_to_stderr():
+        if coordinator or slurm or processes is not None or process_id is not None:
+            rates.join_cluster(coordinator or "", processes, process_id, slurm=slurm)
+        result = rates.sweep(
+            _target(
+                target, layer, **_given(dim=dim, outputs=outputs, bias=bias or None, activation=activation)
+            ),
+            read_inputs(inputs) if inputs and _is_file(inputs, rates.inputs.NAMED) else inputs,
+            **_given(widths=widths, p=p),
+            points=points,
+            replicates=replicates,
+            interval=interval,
+            sampler=sampler,
+            norm=norm,
+            seed=seed,
+            dtype=dtype,
+            out=folder,
+        )
+    if not is_leader():
+        return
     print(as_json(result.summary()) if json else result, flush=True)
+    numbers = folder(result.settings["fingerprint"]) / "sweep.json"
     picture = numbers.with_suffix(".svg")
     if not picture.exists() or picture.stat().st_mtime < numbers.stat().st_mtime:
         rates.load_sweep(numbers).plot(picture)
     print(f"Saved {numbers} and {picture}", file=sys.stderr)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _is_file(name: str, known: dict) -> bool:
+    """A known name wins over a file of that name, which can still be given as ./name."""
+    path = Path(name)
+    return name.partition(":")[0] not in known and (path.exists() or bool(path.suffix) or path.name != name)
+
+
+def _target(name: str, layer: str | None, **options: Any) -> Any:
+    import rates
+    from rates.targets import catalogue
+
+    if not _is_file(name, catalogue.NAMED):
+        if layer is not None:
+            raise rates.InputError("--layer chooses a block in a file; name the file with --target")
+        return catalogue.named(name, **options)
+    if unused := options.keys() - {"activation"}:
+        raise rates.InputError(f"a network from a file has its own shape; leave out --{min(unused)}")
+    return rates.load(name, layer, **options)

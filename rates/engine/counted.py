@@ -1,9 +1,10 @@
 """Monte Carlo on tables of atoms: a network is a vector of counts, so the cost stops growing with n."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, PyTree
 
@@ -16,65 +17,64 @@ from rates.spaces import AbstractNorm
 from rates.targets.tables import Dense, Factored, Table, concatenated
 
 
+class Recipes(NamedTuple):
+    """The error of each network, as carry · (the error before) + Σ weights · atoms − subtract · f."""
+
+    weights: Float[Any, "networks atoms"]
+    subtract: Float[Any, " networks"]
+    carry: Float[Any, " networks"]
+
+
 @eqx.filter_jit
 def _dense(
     atoms: Dense,
-    weights: Float[Array, "tiles networks tile"],
-    subtract: Float[Array, " networks"],
+    recipes: Recipes,
     x: Float[Array, "dim points"],
     f: Float[Array, "outputs points"],
     p: Float[Array, " p"],
     norm: AbstractNorm,
     σ: Activation,
+    tile: int,
 ) -> tuple[Float[Array, "networks p"], Float[Array, " networks"]]:
-    """Each atom's activations are computed once, and shared by all the networks."""
-    tiles, _, tile = weights.shape
+    """Each atom's activations are computed once, and shared by all the networks. None has a carry."""
 
     def add_tile(errors: Array, step: tuple[Array, Array]) -> tuple[Array, None]:
-        rows, weight = step
-        return errors + weight @ σ(rows @ x).reshape(tile, -1), None
+        rows, weights = step
+        return errors + weights @ σ(rows @ x).reshape(tile, -1), None
 
-    steps = atoms.operators.reshape(tiles, -1, len(x)), weights
-    errors = jax.lax.scan(add_tile, -subtract[:, None] * f.reshape(1, -1), steps)[0]
+    weights = recipes.weights.reshape(len(recipes.weights), -1, tile).swapaxes(0, 1)
+    steps = atoms.operators.reshape(len(weights), -1, len(x)), weights
+    errors = jax.lax.scan(add_tile, -recipes.subtract[:, None] * f.reshape(1, -1), steps)[0]
     return summarise(errors.reshape(-1, *f.shape), norm, p)
 
 
 @eqx.filter_jit
 def _factored(
     atoms: Factored,
-    used: tuple[
-        Int[Array, "networks tiles tile"], Float[Array, "networks tiles tile"], Int[Array, " networks"]
-    ],
-    subtract: Float[Array, " networks"],
+    recipes: tuple[Recipes, Int[Array, "networks atoms"]],
     x: Float[Array, "dim points"],
     f: Float[Array, "outputs points"],
     p: Float[Array, " p"],
     norm: AbstractNorm,
     σ: Activation,
+    tile: int,
 ) -> tuple[Float[Array, "networks p"], Float[Array, " networks"]]:
-    """The hidden layer is computed once. Each network then multiplies only by the atoms that it drew."""
+    """The hidden layer is computed once. Each network multiplies only by its atoms of nonzero weight,
+    which come first in its list of indices."""
     hidden = σ(atoms.right @ x)
 
-    def measure(network: tuple[Array, ...]) -> tuple[Array, Array]:
-        indices, weights, tiles, share = network
+    def measure(before: Array, network: tuple[Recipes, Array]) -> tuple[Array, tuple[Array, Array]]:
+        recipe, indices = network
 
         def add_tile(step: Int[Array, ""], error: Array) -> Array:
-            left, rows = (
-                array.at[indices[step]].get(mode="promise_in_bounds") for array in (atoms.left, hidden)
-            )
-            return error + (left * weights[step][:, None]).T @ rows
+            chosen = indices.reshape(-1, tile)[step]
+            return error + (atoms.left[chosen] * recipe.weights[chosen][:, None]).T @ hidden[chosen]
 
-        return summarise(jax.lax.fori_loop(0, tiles, add_tile, -share * f), norm, p)
+        tiles = (jnp.count_nonzero(recipe.weights) + tile - 1) // tile
+        error = jax.lax.fori_loop(0, tiles, add_tile, recipe.carry * before - recipe.subtract * f)
+        return error, summarise(error, norm, p)
 
-    return jax.lax.map(measure, (*used, subtract))
-
-
-def _nonzero_tiles(weights: Float[np.ndarray, "networks atoms"], tile: int) -> tuple[np.ndarray, ...]:
-    """Each row's nonzero entries moved to its front: their indices, their values and the tiles they fill."""
-    order = np.argsort(weights == 0, axis=1, kind="stable")
-    shape = len(weights), -1, tile
-    filled = -(-np.count_nonzero(weights, axis=1) // tile)
-    return order.reshape(shape), np.take_along_axis(weights, order, axis=1).reshape(shape), filled
+    return jax.lax.scan(measure, jnp.zeros_like(f), recipes)[1]
 
 
 class Counted(Route):
@@ -87,11 +87,11 @@ class Counted(Route):
         (points, dim), outputs = problem.x.shape, problem.f.shape[1]
         size, widths, widest = len(self.plan.masses), len(plan.counts), int(plan.counts[-1].sum())
 
-        # A batch shares the activations of its atoms, which pays unless replicates rarely draw the same one.
-        cheap = problem.budget(2**20) // (widths * max(outputs * points, size))
-        self.batch = even_size(share, min(256, max(16, cheap)) if size <= 4 * widest else 1)
-        self.batch = min(self.batch, max(1, 2**23 // (widths * min(size, 4 * widest))))
+        # A batch shares the activations of the whole table. If replicates would rarely draw the same atom,
+        # each instead works alone on the atoms that it drew.
         self.whole = size <= 4 * widest
+        cheap = problem.budget(2**20) // (widths * max(outputs * points, size))
+        self.batch = even_size(share, min(256, max(16, cheap), 2**23 // (widths * size))) if self.whole else 1
         capacity = size if self.whole else widest
         self.tile = even_size(capacity, problem.budget(512 if self.dense else 128))
         self.capacity = -(-capacity // self.tile) * self.tile
@@ -108,34 +108,38 @@ class Counted(Route):
         (atoms, chunks), problem = resident, self.problem
         tallies = [self.plan.tally(key_for(problem.seed, "network", r)) for r in replicates]
         if not self.whole:
-            atoms = jax.device_put(padded(take(self.atoms, tallies[0].items), self.capacity))
-        weights, subtract = self._weights(tallies)
-        if self.dense:
-            kernel, layout = _dense, weights.reshape(len(weights), -1, self.tile).swapaxes(0, 1)
-        else:
-            kernel, layout = _factored, _nonzero_tiles(weights, self.tile)  # type: ignore[assignment]
-        layout, subtract, p = jax.device_put((layout, subtract, problem.p))
-        parts = [
-            kernel(atoms, layout, subtract, *chunk, p, problem.norm, problem.activation) for chunk in chunks
-        ]
+            atoms = padded(take(self.atoms, tallies[0].items), self.capacity)
+        recipes: Any = self._recipes(tallies)
+        if not self.dense:
+            recipes = recipes, np.argsort(recipes.weights == 0, axis=1, kind="stable")
+        atoms, recipes = jax.device_put((atoms, recipes))
+        kernel: Any = _dense if self.dense else _factored
+        settings = problem.p, problem.norm, problem.activation, self.tile
+        measured = problem.gathered([kernel(atoms, recipes, *chunk, *settings) for chunk in chunks])
         errors, squares = (
-            values.reshape(self.batch, -1, *values.shape[1:])[: len(tallies)]
-            for values in problem.gathered(parts)
+            values.reshape(self.batch, -1, *values.shape[1:])[: len(tallies)] for values in measured
         )
         return Measured(errors, squares, np.array([np.abs(tally.weights).sum(axis=1) for tally in tallies]))
 
-    def _weights(self, tallies: list[Tally]) -> tuple[Float[np.ndarray, "networks atoms"], np.ndarray]:
-        """The weight of each atom in each network, and whether f is still to be subtracted from it."""
-        weights = np.zeros((self.batch, len(self.plan.counts), self.capacity))
-        for row, tally in zip(weights, tallies, strict=False):
-            row[:, tally.items if self.whole else slice(len(tally.items))] = tally.weights
-        weights = weights.reshape(-1, self.capacity)
-        subtract = np.ones(len(weights))
+    def _recipes(self, tallies: list[Tally]) -> Recipes:
+        n = self.plan.counts.sum(axis=1)
+        weights, carry = np.zeros((self.batch, len(n), self.capacity)), np.zeros((self.batch, len(n)))
+        for rows, tally in zip(weights, tallies, strict=False):
+            rows[:, tally.items if self.whole else slice(len(tally.items))] = tally.weights
+        steps = weights.copy()
+        if not self.dense:
+            # A network is mostly the one before it, scaled down; the rest involves only newly drawn atoms.
+            carry[:, 1:] = n[:-1] / n[1:]
+            steps[:, 1:] -= carry[:, 1:, None] * weights[:, :-1]
+            steps[np.abs(steps) < 1e-13 * np.abs(weights)] = 0
+        subtract = 1 - carry
         if self.whole:
             # Subtracting the target from the weights, in float64, loses nothing to cancellation: an exact
-            # network has error 0. It involves every atom, so networks with few of them do without.
+            # network has error 0. It involves every atom, so it is done where that costs little more.
             size = len(self.plan.masses)
-            full = self.dense | (np.count_nonzero(weights, axis=1) + self.tile >= 0.9 * size)
-            weights[full, :size] -= self.plan.masses
-            subtract[full] = 0
-        return weights.astype(self.problem.dtype), subtract.astype(self.problem.dtype)
+            full = self.dense | (np.count_nonzero(steps, axis=2) + self.tile >= 0.9 * size)
+            full[len(tallies) :] = False
+            steps[full, :size] = weights[full, :size] - self.plan.masses
+            subtract[full] = carry[full] = 0
+        recipes = Recipes(steps.reshape(-1, self.capacity), subtract.ravel(), carry.ravel())
+        return jax.tree.map(lambda leaf: leaf.astype(self.problem.dtype), recipes)

@@ -1,5 +1,6 @@
 """Several processes under `jax.distributed`. With one process, everything here reduces to local work."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import closing
 
@@ -13,6 +14,37 @@ from rates.engine.problem import Measured, Route
 from rates.engine.workers import measure_locally
 from rates.errors import InputError
 from rates.precision import computing_in
+
+
+def join_cluster(
+    coordinator: str, processes: int | None = None, process_id: int | None = None, *, slurm: bool = False
+) -> None:
+    """Make later sweeps share their replicates with other processes. Call it before any other use of JAX.
+
+    Process 0 listens at `coordinator`, "HOST:PORT", and at no other address. With `slurm`, the number of
+    processes and this one's id come from SLURM; nothing else is ever detected.
+    """
+    host, _, port = coordinator.rpartition(":")
+    if not host or not port.isdecimal() or not 0 < int(port) < 2**16:
+        raise InputError(
+            f"the coordinator's address is {coordinator or 'missing'}; give the coordinator as HOST:PORT"
+        )
+    if slurm and "SLURM_PROCID" not in os.environ:
+        raise InputError(
+            "this process is not a SLURM task; start it with srun, or give the processes and its id"
+        )
+    if not slurm and (processes is None or process_id is None or not 0 <= process_id < processes):
+        raise InputError(
+            "a cluster needs the number of processes and this one's id, counted from 0; or use SLURM"
+        )
+    jax.distributed.initialize(
+        coordinator,
+        processes,
+        process_id,
+        cluster_detection_method="slurm" if slurm else "deactivate",
+        # Otherwise the coordinator, which has no authentication, listens on every interface.
+        coordinator_bind_address=coordinator,
+    )
 
 
 def is_leader() -> bool:

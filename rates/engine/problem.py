@@ -84,6 +84,8 @@ class Route(abc.ABC):
 
     problem: Problem
     batch: int = 1
+    #: Whether several threads may measure at once.
+    concurrent: bool = True
 
     @abc.abstractmethod
     def resident(self) -> PyTree:

@@ -34,6 +34,9 @@ def error_norms(
 
 
 class Rebuilt(Route):
+    # A sampler may be anyone's code, and its linear algebra already uses every core.
+    concurrent = False
+
     def __init__(
         self,
         problem: Problem,

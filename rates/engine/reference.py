@@ -54,7 +54,9 @@ def with_reference(problem: Problem, widest: int, dtype: np.dtype) -> Reference:
             noises.append(mass * (one - other) / 2)
             floor_square += mass**2 * spread / (2 * halves * _BLOCK)
         if not (np.isfinite(mean).all() and np.isfinite(spread)):
-            raise InputError("a law's draws or moments are NaN or infinite at these inputs; check its formulas")
+            raise InputError(
+                "a law's draws or moments are NaN or infinite at these inputs; check its formulas"
+            )
         means.append(mean)
         spreads.append(spread)
     f: Any = sum(mass * mean for (mass, _), mean in zip(problem.components, means, strict=True))
@@ -74,12 +76,21 @@ def _known_moments(problem: Problem, law: AbstractLaw, dtype: np.dtype) -> tuple
     return mean, None if variance is None else float(np.mean(variance @ problem.square_weights))
 
 
-def _mean_and_energy(atoms: Neurons, weights: Array, x: Array, σ: Activation, scales: Array) -> tuple[Array, Array]:
+def _mean_and_energy(
+    atoms: Neurons, weights: Array, x: Array, σ: Activation, scales: Array
+) -> tuple[Array, Array]:
     return atoms.combine(weights, x, σ), atoms.energy(weights, x, σ, scales)
 
 
-def _table_moments(problem: Problem, table: Table, dtype: np.dtype) -> tuple[Float[np.ndarray, "points outputs"], float]:
-    arguments = np.asarray(table.probabilities), problem.x.astype(dtype), problem.activation, problem.square_weights
+def _table_moments(
+    problem: Problem, table: Table, dtype: np.dtype
+) -> tuple[Float[np.ndarray, "points outputs"], float]:
+    arguments = (
+        np.asarray(table.probabilities),
+        problem.x.astype(dtype),
+        problem.activation,
+        problem.square_weights,
+    )
     mean, energy = sum_over_atoms(_mean_and_energy, table.atoms, *arguments)
     return mean.astype(np.float64), float(energy.mean(dtype=np.float64))
 

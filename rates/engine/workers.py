@@ -43,7 +43,7 @@ def measure_locally(route: Route, batches: Iterable[range]) -> Generator[Measure
         with computing_in(dtype), jax.default_device(device):
             return route.measure(resident[device], batch)
 
-    pool = ThreadPoolExecutor(len(workers))
+    pool = ThreadPoolExecutor(len(workers) if route.concurrent else 1)
     pending: deque[Future[Measured]] = deque()
     try:
         for index, batch in enumerate(batches):

@@ -39,9 +39,9 @@ def _checksum(content: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
-def write_record(path: PathLike, kind: str, content: dict[str, Any]) -> None:
+def write_record(path: PathLike, kind: str, content: dict[str, Any], indent: int | None = None) -> None:
     record = {"format": kind, "version": VERSION, **plain(content)}
-    write_text(path, json.dumps({**record, "checksum": _checksum(record)}) + "\n")
+    write_text(path, json.dumps({**record, "checksum": _checksum(record)}, indent=indent) + "\n")
 
 
 def check_header(header: Any, kind: str, path: PathLike) -> None:

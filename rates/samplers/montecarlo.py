@@ -13,7 +13,7 @@ from rates.blocks import joined, take
 from rates.samplers.base import AbstractSampler, FittingInputs
 from rates.samplers.plan import Plan
 from rates.targets.base import AbstractTarget
-from rates.targets.laws import AbstractLaw, Component
+from rates.targets.laws import AbstractLaw, Component, draw_each
 from rates.targets.networks import AbstractNetwork, network_like
 from rates.targets.tables import Dense, Neurons, concatenated, tables_of
 
@@ -23,7 +23,8 @@ def draw_operators(
 ) -> Float[Array, "n outputs dim"]:
     """The neurons with these indices, in the endless sequence that `key` fixes for a component."""
     stream = jr.fold_in(key, component)
-    return jax.vmap(lambda index: law.draw(jr.fold_in(stream, index)))(indices)
+    keys = jax.vmap(lambda index: jr.fold_in(stream, index))(indices)
+    return draw_each(law, keys)
 
 
 def first_operators(law: AbstractLaw, key: PRNGKeyArray, component: int, count: int) -> Dense:

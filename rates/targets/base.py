@@ -17,7 +17,7 @@ from rates.errors import InputError, finite_array
 from rates.precision import computing_in
 from rates.spaces import Lip, Lq, Space, SpaceLike, as_space, operator_norm
 from rates.targets.evaluation import exact_moments
-from rates.targets.laws import AbstractLaw, Component, Draw, Law
+from rates.targets.laws import AbstractLaw, Component, Draw, Law, draw_each
 
 
 class AbstractTarget(eqx.Module):
@@ -106,7 +106,8 @@ class AbstractTarget(eqx.Module):
         parts = [(m, exact_moments(law, lifted, self.activation)) for m, law in self.components()]
         f = sum(m * _known(part.mean) for m, part in parts)
         spread = sum(
-            abs(m) * (mass * _known(part.variance, "variance") + (np.sign(m) * mass * part.mean - f) ** 2 / mass)
+            abs(m)
+            * (mass * _known(part.variance, "variance") + (np.sign(m) * mass * part.mean - f) ** 2 / mass)
             for m, part in parts
         )
         return spread + np.zeros((len(lifted), self.outputs))
@@ -122,7 +123,9 @@ class AbstractTarget(eqx.Module):
 
 def _known(moment: Any, name: str = "mean") -> Any:
     if moment is None:
-        raise InputError(f"this target's {name} is not known; give its law a `{name}`, or use a wide `rates.sample`")
+        raise InputError(
+            f"this target's {name} is not known; give its law a `{name}`, or use a wide `rates.sample`"
+        )
     return moment
 
 
@@ -185,7 +188,7 @@ class Target(AbstractTarget):
 
 @eqx.filter_jit
 def _draw_some(law: AbstractLaw) -> Float[Array, "draws outputs dim"]:
-    return jax.vmap(law.draw)(jr.split(jr.key(0, impl="threefry2x32"), 64))
+    return draw_each(law, jr.split(jr.key(0, impl="threefry2x32"), 64))
 
 
 def trial_draws(law: AbstractLaw) -> Float[np.ndarray, "draws outputs dim"]:

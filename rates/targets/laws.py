@@ -1,10 +1,12 @@
 """Probability laws on operators. A law must draw; whatever else it offers makes sweeps exact or fast."""
 
 import abc
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
@@ -86,6 +88,22 @@ class _Leading(AbstractLaw):
     def moments(self, x: Float[Array, "points dim"], activation: Activation) -> Moments:
         whole = self.law.moments(x, activation)
         return Moments(*(None if moment is None else moment[:, : self.outputs] for moment in whole))
+
+
+_BLOCKING = re.compile(r"= (cholesky|eigh?|fft|geqrf|householder_product|lu|qr|svd|triangular_solve)\b")
+
+
+def draw_each(law: AbstractLaw, keys: PRNGKeyArray) -> Float[Array, "keys outputs dim"]:
+    """One operator for each key."""
+
+    def draw(key: PRNGKeyArray) -> Float[Array, "outputs dim"]:
+        return law.draw(key)
+
+    # On a CPU, a batched factorisation waits for XLA's thread pool from inside it, and two at once can
+    # deadlock. Single ones do not use the pool.
+    if jax.default_backend() == "cpu" and _BLOCKING.search(str(jax.make_jaxpr(draw)(keys[0]))):
+        return jax.lax.map(draw, keys)
+    return jax.vmap(draw)(keys)
 
 
 class Component(NamedTuple):
