@@ -24,6 +24,8 @@ def _tidy(cell: str) -> str:
 def readings(cell: str) -> dict[str, float]:
     """The cell's value under each decimal mark that it allows: `1,024` has two values, and text none."""
     cell = _tidy(cell)
+    if cell.endswith("%") and cell.count("%") == 1:
+        return {mark: value / 100 for mark, value in readings(cell[:-1]).items()}
     if fraction := _FRACTION.fullmatch(cell):
         return dict.fromkeys(".,", int(fraction[1]) / int(fraction[2]))
     found = {}
@@ -44,7 +46,7 @@ def is_missing(cell: str) -> bool:
 
 
 def grouped_among_whole(cells: list[str]) -> int | None:
-    """The index of a cell like `1.024` in a column like `256, 512, 1.024`, where it hardly means 1 + 0.024."""
+    """The index of `1.024` in a column like `256, 512, 1.024`, where it hardly means 1 + 0.024."""
     grouped = [i for i, cell in enumerate(cells) if "." in cell and _GROUPED[","].fullmatch(cell)]
     whole = [float(cell) for cell in cells if cell.isdecimal()]
     if grouped and whole and len(grouped) + len(whole) == len(cells):

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from rates.errors import InputError
 from rates.files.cells import is_missing, is_number
@@ -57,14 +58,18 @@ def choose_columns(
     if len(set(given)) < len(given):
         raise InputError(f"one column is chosen twice among {table.describe(given)}; give each role its own")
 
-    cells = dict(zip(table.columns, table.texts(table.columns), strict=True))
+    cells = dict(zip(words, table.texts(list(words)), strict=True))
     free = [column for column in table.columns if column not in given]
     if label is None:
         label = next((column for column in free if _REPLICATE.fullmatch(words[column])), None)
     free = [column for column in free if column != label]
     numeric = [column for column in free if _is_numeric(cells[column])]
 
-    size = size or _size_column(table, numeric, words, cells, bool(errors))
+    # A data frame's index often holds the sizes; one that merely counts the rows does not.
+    index = (
+        [1] if 1 not in (*table.columns, *given) and _is_numeric(cells[1]) and not _counts(cells[1]) else []
+    )
+    size = size or _size_column(table, index + numeric, words, cells, bool(errors))
     numeric = [column for column in numeric if column != size]
     series: list[tuple[int, ...]] = [(column,) for column in errors] or [
         _error_columns(table, numeric, words)
@@ -85,6 +90,10 @@ def _is_numeric(cells: list[str]) -> bool:
     return bool(filled) and 2 * sum(map(is_number, filled)) >= len(filled)
 
 
+def _counts(cells: list[str]) -> bool:
+    return any(all(cell == str(i) for i, cell in enumerate(cells, first)) for first in (0, 1))
+
+
 def _size_column(
     table: Table, numeric: list[int], words: dict[int, str], cells: dict[int, list[str]], errors_known: bool
 ) -> int:
@@ -96,7 +105,7 @@ def _size_column(
     others = [column for column in others if not _DERIVED.search(words[column])]
     if len(named or others) == 1 and (named or errors_known or len(numeric) > 1):
         return (named or others)[0]
-    if not named and not errors_known and len(numeric) == 2:
+    if not named and not errors_known and len(numeric) == 2 and numeric[0] in others:
         return numeric[0]
     if len(numeric) < 2 - errors_known:
         raise InputError(
@@ -142,13 +151,17 @@ def _group_columns(table: Table, size: int, rest: dict[int, list[str]], words: d
             not _is_numeric(cells) and curves and (repeated or "" not in levels)
         ):
             groups.append(column)
-        elif curves and repeated and _is_design(cells, sizes):
+        elif curves and (_is_in_blocks(cells) or (repeated and _is_design(cells, sizes))):
             name = table.name(column)
             raise InputError(
                 f"{table.source}: column {name!r} could tell series apart, or replicates; "
                 f"give it to --group or --replicate, or pass --group none"
             )
     return groups
+
+
+def _is_in_blocks(cells: list[str]) -> bool:
+    return sum(1 for _ in groupby(cells)) == len(set(cells))
 
 
 def _is_design(cells: list[str], sizes: list[float]) -> bool:

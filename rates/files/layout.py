@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from statistics import median_high
 
 from rates.errors import InputError
 from rates.files.cells import is_missing, is_number
@@ -68,7 +69,8 @@ def find_layout(text: str, source: str, delimiter: str | None = None) -> Layout:
     if comments:
         lines = [line for line in lines if not _COMMENT.match(line[1])]
     sample = [line for _, line in lines[:_HEAD]]
-    split = max(map(Splitter, delimiter or _DELIMITERS), key=lambda each: _score(each, sample))
+    ending = [line for _, line in lines[-_HEAD:]]
+    split = max(map(Splitter, delimiter or _DELIMITERS), key=lambda each: _score(each, sample + ending))
     rows = [split(line) for line in sample]
     counts = [sum(map(is_number, row[:_PROBE])) for row in rows]
     if not any(counts):
@@ -126,8 +128,11 @@ def _records(text: str) -> list[Line]:
     return list(enumerate(lines, 1))
 
 
-def _score(split: Splitter, sample: list[str]) -> int:
-    return sum(is_number(cell) for line in sample for cell in split(line[:400]))
+def _score(split: Splitter, sample: list[str]) -> tuple[int, int]:
+    """Numbers in a typical row, then rows that start with one and have as many. Titles sway neither."""
+    counts = [(sum(map(is_number, split(line[:400]))), line) for line in sample if re.search(r"\d", line)]
+    typical = median_high([count for count, _ in counts] or [0])
+    return typical, sum(count >= typical and line.lstrip()[0].isdigit() for count, line in counts)
 
 
 def _commonest(shapes: list[tuple[int, int]]) -> tuple[int, int]:

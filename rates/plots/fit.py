@@ -11,7 +11,8 @@ from rates.files.atomic import PathLike
 from rates.plots.style import figure, literal, measured, predicted
 from rates.stats import RateFit
 
-_LEGEND_COLUMNS = 2
+# Two columns of the legend fit side by side if no label is longer than this.
+_SHORT_LABEL = 42
 
 
 def plot_fits(
@@ -26,11 +27,12 @@ def plot_fits(
             handles.append(_draw_reference(axes, next(iter(fits.values())), expect))
         reasons = dict.fromkeys(reason for fit in fits.values() for reason in fit.excluded.values())
         if reasons:
-            label = textwrap.fill(f"left out: {', '.join(reasons)}", 45)
+            label = textwrap.fill(f"left out: {', '.join(reasons)}", 80)
             handles.append(Line2D([], [], color="0.3", marker="o", mfc="white", ls="", ms=5, label=label))
-        rows = -(-len(handles) // _LEGEND_COLUMNS)
+        columns = 1 + all(len(str(handle.get_label())) <= _SHORT_LABEL for handle in handles)
+        rows = -(-len(handles) // columns)
         canvas.set_figheight(canvas.get_figheight() + 0.18 * rows)
-        canvas.legend(handles=handles, loc="outside lower center", ncols=_LEGEND_COLUMNS)
+        canvas.legend(handles=handles, loc="outside lower center", ncols=columns)
 
 
 def draw_fit(axes: Axes, fit: RateFit, name: str, index: int = 0) -> Line2D:
@@ -50,7 +52,7 @@ def draw_fit(axes: Axes, fit: RateFit, name: str, index: int = 0) -> Line2D:
     axes.plot(zeros, np.full(len(zeros), 0.02), "v", color=colour, mfc="white", transform=edge, scaley=False)
     axes.plot(fit.used[[0, -1]], fit.predict(fit.used[[0, -1]]), color=colour)
     slope = f"{fit.slope:.3f} [{fit.low:.3f}, {fit.high:.3f}]".replace("-", "−")
-    return Line2D([], [], label=f"{_label(name, 28)}: slope {slope}", **style)
+    return Line2D([], [], label=f"{_label(name, 50)}: slope {slope}", **style)
 
 
 def _draw_reference(axes: Axes, fit: RateFit, slope: float) -> Line2D:

@@ -17,7 +17,7 @@ _SUSPECTED = 1.5
 # A start has more shapes than a floor, so it fits noise more easily; a fast one (True) is also rarer.
 _START_HANDICAP = {False: 0.5, True: 4.0}
 # The range minimises variance + this · bias², since the bias is only known as well as the model is.
-_BIAS_WEIGHT = 10.0
+_BIAS_WEIGHT = 4.0
 # Without noise every curve bends measurably; a tilt below this share of the slope is not worth a point.
 _NEGLIGIBLE = 0.005
 _MOST_POINTS = 32

@@ -53,6 +53,7 @@ def test_published_tables(fit, name, options, slope):
     ("header", "columns", "slope"),
     [
         (None, [N, 1 / N], -1),
+        (["", "error"], [N, 1 / N], -1),
         (["alpha", "beta"], [N, 1 / N], -1),
         (["Error", "Anzahl"], [1 / N, N], -1),
         (["time (s)", "RMSE", "Width"], [N / 7, 1 / N, N], -1),
@@ -96,6 +97,15 @@ def test_series_are_never_averaged_together(fit, table):
     path = table(["nu", "n", "error"], rows)
     assert "--group" in fit(path, "--y", "error", status=2)
     assert fit(path, "--replicate", "nu")["replicates"] == 2
+
+
+def test_series_with_different_sizes_are_not_joined(fit, table):
+    rows = [(order, n + order, float(n) ** -order) for order in (1, 2) for n in N]
+    assert "'order' could tell series apart" in fit(table(["order", "dofs", "error"], rows), status=2)
+
+
+def test_one_error_is_not_fitted_against_another(fit, table):
+    assert "--x" in fit(table(["L2", "H1"], zip(N**-2.0, 1 / N, strict=True)), status=2)
 
 
 def test_messages_name_lines(fit, table):

@@ -59,6 +59,8 @@ FORMS = {
     "unicode minus": CLEAN.replace("-", "−"),
     "fortran": CLEAN.replace("e-", "D-"),
     "fraction": CLEAN.replace("0.25", "1/4"),
+    "percent": CLEAN.replace("0.25", "25 %"),
+    "bars and a summary": CLEAN.replace(",", " | ") + "Overall order: 0.5\n",
     "upper case": CLEAN.upper(),
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
     "trailing delimiter in rows": CLEAN.replace("\n", ",\n").replace("error,", "error"),
