@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from jaxtyping import Float
@@ -79,7 +80,11 @@ def read_study(
     if len(groups) * len(roles.y) > MAX_SERIES:
         raise InputError(f"{path} has more than the limit of {MAX_SERIES} series; group by another column")
     sizes = _sizes(table, roles.x)
-    labels = np.array(_labels(table, roles.replicate)) if roles.replicate else None
+    labels = (
+        np.array([normalize("NFKC", cell) for cell in _labels(table, roles.replicate)])
+        if roles.replicate
+        else None
+    )
 
     series: list[Series] = []
     for columns in roles.y:

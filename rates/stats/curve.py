@@ -98,7 +98,7 @@ def real_array(value: Any, name: str) -> Float[np.ndarray, "..."]:
         if np.iscomplexobj(value):
             raise TypeError("it is complex")
         if isinstance(value, np.ma.MaskedArray):
-            value = value.astype(float).filled(np.nan)
+            value = np.ma.filled(value.astype(float), np.nan)
         return np.asarray(value, np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be a rectangular array of real numbers: {error}") from error
