@@ -20,6 +20,7 @@ def compute(run: Run) -> Numbers:
 
 
 def draw(numbers: Numbers, figure: Figure) -> None:
+    figure.set_size_inches(7.6, 4)
     axes = figure.subplots()
     draw_errors(axes, numbers["sweep"])
     axes.set_title("Two subspaces, ℓ² → ℓ$^\\infty$, in $d_*$; bands hold 90% of the draws")

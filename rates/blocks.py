@@ -1,7 +1,7 @@
 """Cutting arrays into blocks of one shape, which bounds both memory and the number of compilations."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import equinox as eqx
 import jax
@@ -9,6 +9,13 @@ import numpy as np
 from jaxtyping import Float, PyTree
 
 from rates.precision import computing_in
+
+T = TypeVar("T")
+
+
+def compiled(function: Callable[..., T]) -> Callable[..., T]:
+    """`jit`, typed to take NumPy where the function takes JAX arrays. Whatever is no array is static."""
+    return eqx.filter_jit(function)
 
 
 def padded(rows: PyTree[np.ndarray], size: int) -> PyTree[np.ndarray]:
@@ -47,6 +54,4 @@ def in_float64(
     """`function(rows, *arguments)` for a JAX function that treats each row alone, as float64 NumPy."""
     size = size or even_size(len(rows), min(4096, 2**22 // rows[0].size))
     with computing_in("float64"):
-        return joined(
-            [eqx.filter_jit(function)(block, *arguments) for block in blocks(rows, size)], len(rows)
-        )
+        return joined([compiled(function)(block, *arguments) for block in blocks(rows, size)], len(rows))

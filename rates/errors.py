@@ -35,7 +35,7 @@ def finite_array(value: Any, name: str, *axes: str) -> Float[np.ndarray, "..."]:
         if np.iscomplexobj(array):
             raise TypeError("it is complex")
         array = array.astype(np.float64, copy=False)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"{name} must be an array of real numbers: {error}") from error
     if array.ndim != len(axes) or array.size == 0:
         raise InputError(f"{name} has shape {array.shape}; give it the shape ({', '.join(axes)}), not empty")

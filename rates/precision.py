@@ -11,7 +11,7 @@ from rates.errors import lookup
 
 
 def as_dtype(value: Any) -> np.dtype:
-    known = {"float32": np.dtype(np.float32), "float64": np.dtype(np.float64)}
+    known: dict[str, np.dtype] = {"float32": np.dtype(np.float32), "float64": np.dtype(np.float64)}
     return lookup(known, getattr(value, "__name__", str(value)), "dtype")
 
 

@@ -1,7 +1,7 @@
 """Keys for each purpose and replicate, and a fast source of normal numbers."""
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
@@ -17,7 +17,7 @@ Purpose = Literal["network", "inputs", "fitting inputs", "reference", "variance"
 def key_for(seed: int, purpose: Purpose, replicate: int = 0) -> PRNGKeyArray:
     """A key that depends on these three values alone, not on tiles, devices or other replicates."""
     path = (int.from_bytes(purpose.encode()), replicate)
-    words = np.random.SeedSequence(whole_number(seed, "seed", 0), spawn_key=path).generate_state(2)
+    words: Any = np.random.SeedSequence(whole_number(seed, "seed", 0), spawn_key=path).generate_state(2)
     # Splitting a threefry4x32 key under vmap takes XLA's CPU backend minutes, and users' laws split keys.
     return jr.wrap_key_data(words, impl="threefry2x32")
 

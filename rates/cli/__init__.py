@@ -1,5 +1,6 @@
 """The `rates` command. Each subcommand imports its library code only when it runs."""
 
+import os
 import sys
 
 from cyclopts import App, CycloptsError, Parameter
@@ -10,9 +11,15 @@ app = App(
     default_parameter=Parameter(consume_multiple=True, negative=()),
     result_action="return_value",
 )
-app.command("rates.cli.sweep:sweep", name="sweep", help="Measure the error of sampled networks against width.")
+app.command(
+    "rates.cli.sweep:sweep", name="sweep", help="Measure the error of sampled networks against width."
+)
+app.command("rates.cli.train:train", name="train", help="Train a sparse network, with a duality gap.")
+app.command("rates.cli.predict:predict", name="predict", help="Evaluate a saved network on new inputs.")
 app.command("rates.cli.fit:fit", name="fit", help="Fit a convergence rate to a table of errors.")
-app.command("rates.cli.compress:compress", name="compress", help="Narrow the two-layer blocks of a checkpoint.")
+app.command(
+    "rates.cli.compress:compress", name="compress", help="Narrow the two-layer blocks of a checkpoint."
+)
 
 
 def run(arguments: list[str]) -> int:
@@ -31,4 +38,11 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    # A terminal that lacks a symbol, or a reader such as `head` that leaves early, is no reason for a traceback.
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        status = run(sys.argv[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os._exit(141)
+    sys.exit(status)

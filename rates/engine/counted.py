@@ -2,14 +2,13 @@
 
 from typing import Any, NamedTuple
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, PyTree
 
 from rates.activations import Activation
-from rates.blocks import even_size, padded, take
+from rates.blocks import compiled, even_size, padded, take
 from rates.engine.problem import Measured, Problem, Route, summarise
 from rates.randomness import key_for
 from rates.samplers.plan import Plan, Tally
@@ -25,7 +24,7 @@ class Recipes(NamedTuple):
     carry: Float[Any, " networks"]
 
 
-@eqx.filter_jit
+@compiled
 def _dense(
     atoms: Dense,
     recipes: Recipes,
@@ -48,7 +47,7 @@ def _dense(
     return summarise(errors.reshape(-1, *f.shape), norm, p)
 
 
-@eqx.filter_jit
+@compiled
 def _factored(
     atoms: Factored,
     recipes: tuple[Recipes, Int[Array, "networks atoms"]],

@@ -6,12 +6,11 @@ Such samplers can be far better than Monte Carlo, and float32 would put a floor 
 from collections.abc import Sequence
 from typing import Any
 
-import equinox as eqx
 import jax
 import numpy as np
 from jaxtyping import Float, PyTree
 
-from rates.blocks import blocks, even_size
+from rates.blocks import blocks, compiled, even_size
 from rates.engine.problem import Measured, Problem, Route, summarise
 from rates.errors import InputError
 from rates.precision import computing_in
@@ -28,9 +27,7 @@ def error_norms(
     """The Bochner norms and the mean square of an error that is already in memory."""
     parts = blocks(error, even_size(len(error), 2**20 // error.shape[1]))
     with computing_in("float64"):
-        return problem.gathered(
-            [eqx.filter_jit(summarise)(part.T, problem.norm, problem.p) for part in parts]
-        )
+        return problem.gathered([compiled(summarise)(part.T, problem.norm, problem.p) for part in parts])
 
 
 class Rebuilt(Route):

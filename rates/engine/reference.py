@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import equinox as eqx
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from rates.activations import Activation
+from rates.blocks import compiled
 from rates.engine.problem import Problem
 from rates.engine.rebuilt import error_norms
 from rates.engine.stream import Sums, Tile, add_neurons, choose_tile
@@ -72,8 +72,8 @@ def _known_moments(problem: Problem, law: AbstractLaw, dtype: np.dtype) -> tuple
             # The atoms are nearly alike, and their spread is lost to cancellation.
             return _known_moments(problem, law, np.dtype(np.float64))
         return mean, max(spread, 0)
-    mean, variance = exact_moments(law, problem.x, problem.activation)
-    return mean, None if variance is None else float(np.mean(variance @ problem.square_weights))
+    known, variance = exact_moments(law, problem.x, problem.activation)
+    return known, None if variance is None else float(np.mean(variance @ problem.square_weights))
 
 
 def _mean_and_energy(
@@ -95,7 +95,7 @@ def _table_moments(
     return mean.astype(np.float64), float(energy.mean(dtype=np.float64))
 
 
-@eqx.filter_jit
+@compiled
 def _block_mean(
     law: AbstractLaw,
     key: PRNGKeyArray,
@@ -116,7 +116,7 @@ def _sampled_mean(
     settings = problem.f.shape[1], problem.activation.require_leak(), tile
     keys = [key_for(problem.seed, "reference", part) for part in parts]
     with computing_in(problem.dtype):
-        sums = [
+        sums: list[Any] = [
             sum(np.asarray(_block_mean(law, key, np.array(c), x, *settings), np.float64) for key in keys)
             for x, _ in problem.chunks(tile.points)
         ]
@@ -129,6 +129,6 @@ def _sampled_spread(problem: Problem, law: AbstractLaw, c: int) -> float:
     for part in range(parts):
         with computing_in(problem.dtype):
             atoms = first_operators(law, key_for(problem.seed, "variance", part), c, size)
-        moments = _table_moments(problem, Table(atoms, np.full(size, 1 / (size * parts))), problem.dtype)  # type: ignore[arg-type]
+        moments = _table_moments(problem, Table(atoms, np.full(size, 1 / (size * parts))), problem.dtype)
         mean, energy = mean + moments[0], energy + moments[1]
     return max(energy - problem.mean_square(mean), 0)

@@ -4,23 +4,19 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
 
-from rates.blocks import even_size
+from rates.blocks import compiled, even_size
 from rates.engine.problem import Measured, Problem, Route, summarise
-from rates.errors import InputError
 from rates.randomness import key_for
 from rates.samplers.montecarlo import draw_operators
 from rates.samplers.plan import Plan
 from rates.spaces import AbstractNorm
 from rates.targets.laws import AbstractLaw
 
-# Past these widths the round-off of a running sum would show beside the error, or an index would overflow.
-_WIDEST = {np.dtype("float32"): 2**22, np.dtype("float64"): 2**30}
 # Up to this dimension a fused loop beats a matrix product, whose result would have to pass through memory.
 _FUSED_DIM = 12
 
@@ -95,7 +91,7 @@ def add_neurons(
     return jax.lax.fori_loop(0, (stop - start + size - 1) // size, add_tile, sums)
 
 
-@eqx.filter_jit
+@compiled
 def _replicate(
     laws: Sequence[AbstractLaw],
     key: PRNGKeyArray,
@@ -122,11 +118,6 @@ def _replicate(
 class Streamed(Route):
     def __init__(self, problem: Problem, plan: Plan) -> None:
         widest = int(plan.counts[-1].sum())
-        if widest > _WIDEST[problem.dtype]:
-            raise InputError(
-                f"width {widest} is too wide to sum accurately in {problem.dtype}; "
-                "stay within 2^22 neurons in float32, or 2^30 in float64"
-            )
         self.problem, self.plan = problem, plan
         self.tile = choose_tile(problem, math.ceil(widest / len(plan.counts) / len(plan.masses)))
 

@@ -1,6 +1,7 @@
 """Saving and loading finite networks."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from rates import activations
@@ -16,8 +17,8 @@ from rates.targets.networks import AbstractNetwork, Atoms, Layer
 _FORMAT = "rates-network"
 
 
-def save(network: AbstractNetwork, path: PathLike) -> None:
-    """Write a network, as safetensors if the name ends so and otherwise as .npz."""
+def save(network: AbstractNetwork, path: PathLike, *, notes: Mapping[str, str] | None = None) -> None:
+    """Write a network, as safetensors if the name ends so and otherwise as .npz. `notes` join its metadata."""
     if not isinstance(network, Atoms | Layer):
         raise InputError(f"a {type(network).__name__} is no finite network; save a `rates.sample` of it")
     if network.activation.leak is None and network.activation.name not in activations.NAMED:
@@ -35,7 +36,9 @@ def save(network: AbstractNetwork, path: PathLike) -> None:
         arrays = {"w_in": network.w_in, "w_out": network.w_out, "b_in": network.b_in, "b_out": network.b_out}
     header = json.dumps({"format": _FORMAT, "version": VERSION, "options": options})
     write_tensors(
-        path, {name: array for name, array in arrays.items() if array is not None}, {"rates": header}
+        path,
+        {name: array for name, array in arrays.items() if array is not None},
+        {**(notes or {}), "rates": header},
     )
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from rates.files.atomic import PathLike
 from rates.plots.style import figure, literal, measured, predicted
@@ -48,10 +48,14 @@ def draw_constants(axes: Axes, result: SweepResult, label: str = "measured", ind
     style, high = measured(index), p > HIGHEST_SAMPLED_P
     axes.plot(p, constants, label=literal(label), **style)
     axes.plot(p[high], constants[high], linestyle="", markerfacecolor="white", **style)
-    axes.set(xscale="log", yscale="log" if constants.any() else "linear", ylabel=CONSTANT_LABEL)
+    axes.set(yscale="log" if constants.any() else "linear", ylabel=CONSTANT_LABEL)
     axes.set_xlabel("$p$" + " (hollow: sampled, an underestimate)" * bool(high.any()))
-    axes.set_xticks(p, [f"{order:g}" for order in p])
-    axes.xaxis.set_minor_locator(NullLocator())
+    axes.set_xscale("log", base=2)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter(NullFormatter())
+    if constants.any():
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
 
 
 def draw_bounds(axes: Axes, result: SweepResult) -> None:
@@ -61,7 +65,7 @@ def draw_bounds(axes: Axes, result: SweepResult) -> None:
     if result.paper_constant:
         axes.axhline(result.paper_constant, label=r"Theorem 3.24: $2\sqrt{2}$", **predicted())
     if np.isfinite(sharp).any():
-        axes.plot(result.p[order], sharp, label="the sampler's bound", marker="_", **predicted(1))
+        axes.plot(result.p[order], sharp, label="the sampler's bound", marker="|", **predicted(1))
 
 
 def save_overview(result: SweepResult, *paths: PathLike) -> None:

@@ -3,13 +3,12 @@
 import abc
 from collections.abc import Iterator, Sequence
 
-import equinox as eqx
 import jax
 import jax.random as jr
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from rates.blocks import joined, take
+from rates.blocks import compiled, joined, take
 from rates.samplers.base import AbstractSampler, FittingInputs
 from rates.samplers.plan import Plan
 from rates.targets.base import AbstractTarget
@@ -29,7 +28,7 @@ def draw_operators(
 
 def first_operators(law: AbstractLaw, key: PRNGKeyArray, component: int, count: int) -> Dense:
     """The first `count` of those neurons, drawn in blocks so that every count shares one compilation."""
-    draw = eqx.filter_jit(draw_operators)
+    draw = compiled(draw_operators)
     starts = range(0, max(count, 1), 128)
     return Dense(joined([draw(law, key, np.array(component), i + np.arange(128)) for i in starts], count))
 

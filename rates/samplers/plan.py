@@ -14,6 +14,7 @@ from rates.targets.tables import Table
 
 # Atoms are picked one at a time up to here, so usual sweeps do not depend on their list of widths.
 _SINGLE_PICKS = 4096
+_MOST_AT_ONCE = 2**20
 
 
 class Tally(NamedTuple):
@@ -86,11 +87,22 @@ class Plan:
             return np.zeros(1, int), wanted[:, None]
         generator = host_generator(key, s)
         singly = np.minimum(wanted, max(_SINGLE_PICKS, len(cumulative))) if self.in_bulk else wanted
-        picks = cumulative.searchsorted(generator.random(singly[-1]), side="right")
-        chosen = np.arange(len(cumulative))
+        sizes, chosen = np.diff(singly, prepend=0), np.arange(len(cumulative))
+
+        def pick(size: int) -> Int[np.ndarray, " size"]:
+            return cumulative.searchsorted(generator.random(size), side="right")
+
+        def count(size: int) -> Int[np.ndarray, " members"]:
+            parts = [_MOST_AT_ONCE] * (size // _MOST_AT_ONCE) + [size % _MOST_AT_ONCE]
+            return sum(np.bincount(pick(part), minlength=len(chosen)) for part in parts)  # type: ignore[return-value]
+
         if len(cumulative) > singly[-1]:
-            chosen, picks = np.unique(picks, return_inverse=True)
-        steps = np.array([np.bincount(part, minlength=len(chosen)) for part in np.split(picks, singly[:-1])])
+            chosen, picks = np.unique(pick(singly[-1]), return_inverse=True)
+            steps = np.array(
+                [np.bincount(part, minlength=len(chosen)) for part in np.split(picks, singly[:-1])]
+            )
+        else:
+            steps = np.array([count(size) for size in sizes])
         if wanted[-1] > singly[-1]:
             # The rest come as multinomial counts, whose cost does not grow with the width.
             probabilities = np.abs(self.masses[self._members[s]]) / self.totals[s]

@@ -94,7 +94,9 @@ class Job:
         order, visible = self.widths.argsort().argsort(), problem.f.shape[1]
         expected = None
         if self.plan is not None:
-            expected = theory.mean_square(self.plan, reference.means, reference.spreads, problem.square_weights)
+            expected = theory.mean_square(
+                self.plan, reference.means, reference.spreads, problem.square_weights
+            )
             expected = (expected[order] + reference.floor_square) * scale * scale
         return SweepResult(
             widths=self.widths,

@@ -8,17 +8,24 @@ import numpy as np
 from jaxtyping import ArrayLike, Float, Int
 
 from rates import inputs
-from rates.errors import InputError, whole_number
+from rates.errors import InputError, require_memory, whole_number
 from rates.inputs import AbstractInputs
 from rates.precision import computing_in
 from rates.randomness import Purpose, key_for
 from rates.samplers.base import AbstractSampler, FittingInputs
+from rates.samplers.montecarlo import AbstractMonteCarlo
+from rates.spaces import AbstractNorm
 from rates.targets.base import AbstractTarget
 from rates.targets.laws import Component
+from rates.targets.networks import Layer
+from rates.targets.tables import tables_of
 
 InputsLike = Float[ArrayLike, "points dim"] | AbstractInputs | str | None
 MAX_WIDTH = 2**40
+MAX_REPLICATES = 10**6
 DEFAULT_POINTS = 1024
+# Past these widths the round-off of a running sum would show beside the error, or an index would overflow.
+_WIDEST_SUM = {np.dtype("float32"): 2**22, np.dtype("float64"): 2**30}
 
 
 def _listed(values: Any, name: str) -> list:
@@ -57,6 +64,44 @@ def checked_components(target: Any) -> tuple[Component, ...]:
     if not (components := target.components()):
         raise InputError("the target has zero mass, so nothing can be drawn; give it a nonzero weight")
     return components
+
+
+def check_replicates(replicates: int, widths: Int[np.ndarray, " widths"], p: Float[np.ndarray, " p"]) -> None:
+    if replicates > MAX_REPLICATES:
+        raise InputError(
+            f"this needs {replicates:,} replicates, past the limit of {MAX_REPLICATES:,}; ask for less"
+        )
+    size = 100 * replicates * len(widths) * (len(p) + 2)
+    require_memory(size, f"the errors of {replicates:,} replicates", "use fewer replicates or widths")
+
+
+def check_network_fits(target: AbstractTarget, n: int) -> None:
+    entries = target.outputs + target.dim if isinstance(target, Layer) else target.outputs * target.dim
+    require_memory(40 * n * (entries + 1), f"a network of {n:,} neurons", "use fewer neurons")
+
+
+def check_sweep_fits(
+    target: AbstractTarget,
+    components: tuple[Component, ...],
+    sampler: AbstractSampler,
+    norm: AbstractNorm,
+    points: int,
+    widest: int,
+    dtype: np.dtype,
+) -> None:
+    outputs = norm.visible(target.outputs, np.dtype(np.float64))
+    columns = 4 * target.dim + (3 + 2 * len(components)) * outputs
+    require_memory(8 * points * columns, f"{points:,} inputs and f on them", "use fewer points")
+    if not isinstance(sampler, AbstractMonteCarlo):
+        check_network_fits(target, widest)
+    elif not tables_of(components):
+        what = f"drawing operators of shape ({outputs:,}, {target.dim:,})"
+        require_memory(16 * dtype.itemsize * outputs * target.dim, what, "use a smaller target")
+        if widest > _WIDEST_SUM[dtype]:
+            raise InputError(
+                f"width {widest:,} is too wide to sum accurately in {dtype}; "
+                "stay within 2^22 neurons in float32, or 2^30 in float64"
+            )
 
 
 def as_inputs(target: AbstractTarget, x: InputsLike) -> AbstractInputs | Float[ArrayLike, "points dim"]:

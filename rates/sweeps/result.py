@@ -120,7 +120,8 @@ class SweepResult:
             for name, value in values.items()
             if isinstance(value, list | np.ndarray)
         }
-        return cls(**values | arrays | {"widths": np.array(values["widths"])})
+        values |= arrays | {"widths": np.array(values["widths"])}
+        return cls(**values)
 
     def save(self, path: PathLike) -> None:
         write_record(path, FORMAT, self.to_dict())

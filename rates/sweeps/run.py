@@ -14,7 +14,7 @@ from tqdm import tqdm
 from rates.engine import hosts
 from rates.engine.problem import Measured
 from rates.engine.workers import stacked
-from rates.errors import InputError, require_memory, whole_number
+from rates.errors import InputError, whole_number
 from rates.files.atomic import PathLike
 from rates.files.records import plain
 from rates.inputs import AbstractInputs
@@ -28,10 +28,9 @@ from rates.sweeps.job import Job
 from rates.sweeps.request import InputsLike
 from rates.sweeps.result import SweepResult
 from rates.targets.base import AbstractTarget
-from rates.targets.networks import AbstractNetwork, Layer
+from rates.targets.networks import AbstractNetwork
 
 WIDTHS = tuple(2**k for k in range(4, 13))
-MAX_REPLICATES = 10**6
 
 
 def sweep(
@@ -72,9 +71,8 @@ def sweep(
     if isinstance(source, AbstractInputs):
         source.check_moment(p.max())
     count = request.point_count(source, points)
-    columns = 4 * target.dim + (3 + 2 * len(components)) * norm.visible(target.outputs, np.dtype(float))
-    require_memory(8 * count * columns, f"{count:,} inputs and f on them", "use fewer points")
-    _check_replicates(replicates, widths, p)
+    request.check_sweep_fits(target, components, sampler, norm, count, int(widths.max()), dtype)
+    request.check_replicates(replicates, widths, p)
 
     inputs = request.scoring_and_fitting(target, source, count, sampler, seed)
     job = Job(target, components, inputs, widths, p, sampler, norm, dtype, seed)
@@ -97,15 +95,6 @@ def sweep(
     return _run(job, settings, replicates, interval, None if out is None else Path(out), progress)
 
 
-def _check_replicates(replicates: int, widths: np.ndarray, p: np.ndarray) -> None:
-    if replicates > MAX_REPLICATES:
-        raise InputError(
-            f"this needs {replicates:,} replicates, past the limit of {MAX_REPLICATES:,}; ask for less"
-        )
-    size = 100 * replicates * len(widths) * (len(p) + 2)
-    require_memory(size, f"the errors of {replicates:,} replicates", "use fewer replicates or widths")
-
-
 def _run(
     job: Job,
     settings: dict[str, Any],
@@ -116,7 +105,7 @@ def _run(
 ) -> SweepResult:
     shape = 0, len(job.widths)
     empty = Measured(np.zeros((*shape, len(job.problem.p))), np.zeros(shape), np.zeros(shape))
-    route, store = job.route(replicates), None
+    store = None
 
     def resume() -> Measured:
         nonlocal store
@@ -137,7 +126,11 @@ def _run(
         )
         while True:
             bar.total = replicates
-            for part in hosts.measure(route, range(done, replicates), empty) if done < replicates else ():
+            for part in (
+                hosts.measure(job.route(replicates), range(done, replicates), empty)
+                if done < replicates
+                else ()
+            ):
                 parts.append(job.in_user_units(part))
                 done += len(part.errors)
                 bar.update(len(part.errors))
@@ -146,7 +139,7 @@ def _run(
             current = result().first(replicates)
             if interval is None or (needed := _replicates_for(current, interval)) == replicates:
                 return current
-            _check_replicates(needed, job.widths, job.problem.p)
+            request.check_replicates(needed, job.widths, job.problem.p)
             # An early estimate of the spread is rough, so the count grows in stages.
             replicates = min(needed, max(32, 4 * replicates))
 
@@ -182,8 +175,7 @@ def sample(
     """
     (n,), sampler = request.checked_widths([n]).tolist(), as_sampler(sampler)
     request.checked_components(target)
-    entries = target.outputs + target.dim if isinstance(target, Layer) else target.outputs * target.dim
-    require_memory(40 * n * (entries + 1), f"a network of {n:,} neurons", "use fewer; a sweep stores none")
+    request.check_network_fits(target, n)
     fitting = None
     if sampler.fitting_points:
         source = request.as_inputs(target, x)

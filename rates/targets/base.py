@@ -112,10 +112,10 @@ class AbstractTarget(eqx.Module):
         )
         return spread + np.zeros((len(lifted), self.outputs))
 
-    def _traced(self, x: Float[Array, "points dim"]) -> Float[Array, "points outputs"]:
+    def _traced(self, x: Float[Array, "points dim"]) -> Float[Any, "points outputs"]:
         return sum(mass * _known(law.moments(x, self.activation).mean) for mass, law in self.components())
 
-    def _exact(self, x: Float[np.ndarray, "points dim"]) -> Any:
+    def _exact(self, x: Float[np.ndarray, "points dim"]) -> Float[Any, "points outputs"]:
         return sum(
             mass * _known(exact_moments(law, x, self.activation).mean) for mass, law in self.components()
         )

@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PyTree
 
 from rates.activations import Activation
-from rates.blocks import blocks, even_size, in_float64, joined
+from rates.blocks import blocks, compiled, even_size, in_float64, joined
 from rates.precision import computing_in
 from rates.targets.laws import AbstractLaw, Moments
 from rates.targets.tables import Dense, Neurons, Table
@@ -18,13 +17,17 @@ from rates.targets.tables import Dense, Neurons, Table
 Term = Callable[..., PyTree]
 
 
-@eqx.filter_jit
+@compiled
 def _add_block(totals: PyTree, term: Term, *block: Any) -> PyTree:
     return jax.tree.map(jnp.add, totals, term(*block))
 
 
 def sum_over_atoms(
-    term: Term, atoms: Neurons, weights: Float[np.ndarray, " atoms"], x: Float[np.ndarray, "points dim"], *rest: Any
+    term: Term,
+    atoms: Neurons,
+    weights: Float[np.ndarray, " atoms"],
+    x: Float[np.ndarray, "points dim"],
+    *rest: Any,
 ) -> PyTree[np.ndarray]:
     """`term(atoms, weights, x, *rest)` in the dtype of `x`, for a term that is linear in the weights.
 
@@ -39,14 +42,16 @@ def sum_over_atoms(
         if points < len(x):
             parts = jax.device_put(parts)
         for block in blocks(x, points):
-            totals = eqx.filter_jit(term)(*parts[0], block, *rest)
+            totals = compiled(term)(*parts[0], block, *rest)
             for part in parts[1:]:
                 totals = _add_block(totals, term, *part, block, *rest)
             sums.append(totals)
     return joined(sums, len(x))
 
 
-def _powers(atoms: Neurons, weights: Array, x: Array, activation: Activation, powers: tuple[int, ...]) -> list[Array]:
+def _powers(
+    atoms: Neurons, weights: Array, x: Array, activation: Activation, powers: tuple[int, ...]
+) -> list[Array]:
     return [atoms.combine(weights, x, activation, power) for power in powers]
 
 
@@ -69,5 +74,5 @@ def exact_moments(law: AbstractLaw, x: Float[np.ndarray, "points dim"], activati
     """`law.moments` in float64. With a bias, `x` includes the constant coordinate."""
     if isinstance(law, Table):
         mean, square = power_sums(law.atoms, np.asarray(law.probabilities), x, activation, (1, 2))
-        return Moments(mean, np.maximum(square - mean**2, 0))  # type: ignore[arg-type]
+        return Moments(mean, np.maximum(square - mean**2, 0))
     return in_float64(_law_moments, x, law, activation)

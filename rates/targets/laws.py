@@ -3,7 +3,7 @@
 import abc
 import re
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
@@ -19,8 +19,8 @@ PointFunction = Callable[[Float[Array, "points dim"]], Float[Array, "points outp
 class Moments(NamedTuple):
     """The mean and variance of each coordinate of σ(Kx) over K. None stands for "not known"."""
 
-    mean: Float[Array, "points outputs"] | None
-    variance: Float[Array, "points outputs"] | None
+    mean: Float[Any, "points outputs"] | None
+    variance: Float[Any, "points outputs"] | None
 
 
 class OnSphere(NamedTuple):

@@ -70,7 +70,9 @@ class Atoms(AbstractNetwork):
             raise InputError(
                 f"there are {len(operators)} operators but {len(weights)} weights; give one each"
             )
-        super().__init__(operators.shape[1:], domain, codomain, activation, bias, minimal, offset)
+        AbstractTarget.__init__(
+            self, operators.shape[1:], domain, codomain, activation, bias, minimal, offset
+        )
         self.activation.require_leak()
         norms = _norms(operators, self.domain, self.codomain)
         # Norms that are already 1 stay untouched, so a saved network reloads bit for bit.
@@ -79,7 +81,7 @@ class Atoms(AbstractNetwork):
         self.weights = weights * norms
 
     def neurons(self) -> tuple[Dense, Float[Any, " width"]]:
-        return Dense(self.operators), self.weights  # type: ignore[arg-type]
+        return Dense(self.operators), self.weights
 
     @property
     def weight_norm(self) -> float:
@@ -122,7 +124,9 @@ class Layer(AbstractNetwork):
         if self.b_in is not None and len(self.b_in) != width:
             raise InputError(f"b_in has {len(self.b_in)} entries; give it {width}, one for each neuron")
         bias = b_in is not None
-        super().__init__((len(self.w_out), dim + bias), domain, codomain, activation, bias, offset=b_out)
+        AbstractTarget.__init__(
+            self, (len(self.w_out), dim + bias), domain, codomain, activation, bias, offset=b_out
+        )
 
     @property
     def b_out(self) -> Float[np.ndarray, " outputs"] | None:
@@ -131,7 +135,7 @@ class Layer(AbstractNetwork):
     def neurons(self) -> tuple[Factored, Float[Any, " width"]]:
         xp = np if isinstance(self.w_in, np.ndarray) and isinstance(self.b_in, np.ndarray) else jnp
         right = self.w_in if self.b_in is None else xp.column_stack([self.w_in, self.b_in])
-        return Factored(self.w_out.T, right), np.ones(len(right))  # type: ignore[arg-type]
+        return Factored(self.w_out.T, right), np.ones(len(right))
 
     def _sizes(self, atoms: Factored) -> tuple[Float[np.ndarray, " atoms"], Float[np.ndarray, " atoms"]]:
         left, right = np.asarray(atoms.left, np.float64), np.asarray(atoms.right, np.float64)
@@ -145,12 +149,12 @@ class Layer(AbstractNetwork):
         self.activation.require_leak()
         whole = self.neurons()[0]
         v, w = np.asarray(whole.left, np.float64), np.asarray(whole.right, np.float64)
-        halves = Factored(np.maximum(np.vstack([v, -v]), 0), np.vstack([w, w]))  # type: ignore[arg-type]
+        halves = Factored(np.maximum(np.vstack([v, -v]), 0), np.vstack([w, w]))
         left, right = self._sizes(halves)
         units = jax.tree.map(
             lambda rows, size: rows / np.where(size > 0, size, 1)[:, None],
             halves,
-            Factored(left, right),  # type: ignore[arg-type]
+            Factored(left, right),
         )
         return split_by_sign(units, np.repeat([1, -1], len(v)) * left * right)
 

@@ -1,6 +1,7 @@
 """Finitely many operators, dense or of rank one, and the law that picks among them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -17,7 +18,7 @@ from rates.targets.laws import AbstractLaw, Component, Moments
 class Dense(eqx.Module):
     """Neurons x ↦ σ(K x)."""
 
-    operators: Float[Array, "atoms outputs dim"]
+    operators: Float[Any, "atoms outputs dim"]
 
     @property
     def outputs(self) -> int:
@@ -37,7 +38,11 @@ class Dense(eqx.Module):
         return jnp.tensordot(weights, values, 1, precision="highest").T
 
     def energy(
-        self, weights: Float[Array, " atoms"], x: Float[Array, "points dim"], σ: Activation, scales: Float[Array, " outputs"]
+        self,
+        weights: Float[Array, " atoms"],
+        x: Float[Array, "points dim"],
+        σ: Activation,
+        scales: Float[Array, " outputs"],
     ) -> Float[Array, " points"]:
         """Σ_m weights_m Σ_j scales_j σ(K_m x)_j²."""
         return self.combine(weights, x, σ, 2) @ scales
@@ -46,8 +51,8 @@ class Dense(eqx.Module):
 class Factored(eqx.Module):
     """Neurons x ↦ u σ(w·x). For u ≥ 0 and a positively homogeneous σ this is σ(K x) with K = u wᵀ."""
 
-    left: Float[Array, "atoms outputs"]
-    right: Float[Array, "atoms dim"]
+    left: Float[Any, "atoms outputs"]
+    right: Float[Any, "atoms dim"]
 
     @property
     def outputs(self) -> int:
@@ -67,7 +72,11 @@ class Factored(eqx.Module):
         return jnp.matmul(hidden, weights[:, None] * self.left**power, precision="highest")
 
     def energy(
-        self, weights: Float[Array, " atoms"], x: Float[Array, "points dim"], σ: Activation, scales: Float[Array, " outputs"]
+        self,
+        weights: Float[Array, " atoms"],
+        x: Float[Array, "points dim"],
+        σ: Activation,
+        scales: Float[Array, " outputs"],
     ) -> Float[Array, " points"]:
         """Σ_m weights_m Σ_j scales_j (u_m σ(w_m·x))_j², with no product over the outputs."""
         return Factored(jnp.sqrt(self.left**2 @ scales)[:, None], self.right).combine(weights, x, σ, 2)[:, 0]
@@ -86,7 +95,7 @@ class Table(AbstractLaw):
     """The law that picks one of `atoms`, with positive `probabilities`."""
 
     atoms: Neurons
-    probabilities: Float[Array, " atoms"]
+    probabilities: Float[Any, " atoms"]
 
     def draw(self, key: PRNGKeyArray) -> Float[Array, "outputs dim"]:
         index = jr.choice(key, len(self.probabilities), p=self.probabilities)
@@ -118,5 +127,5 @@ def split_by_sign(atoms: Neurons, weights: Float[np.ndarray, " atoms"]) -> tuple
     for chosen in (merged > 0, merged < 0):
         if chosen.any():
             mass = float(merged[chosen].sum())
-            components.append(Component(mass, Table(take(atoms, chosen), merged[chosen] / mass)))  # type: ignore[arg-type]
+            components.append(Component(mass, Table(take(atoms, chosen), merged[chosen] / mass)))
     return tuple(components)

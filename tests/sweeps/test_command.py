@@ -103,6 +103,8 @@ def test_json_for_a_checkpoint_has_the_librarys_numbers(cli, files, inputs):
         ("--replicates 1000000000", "limit of 1,000,000"),
         ("--points 100000000000", "GB"),
         ("--dim 100000000000", "GB"),
+        ("--sampler qmc --widths 8 100000000000", "GB"),
+        ("--dim 10000000 --outputs 10000000 --points 1 --norm strong", "GB"),
         ("--seed -1", "at least 0"),
         ("--out x.npy/folder --points 8", "cannot write"),
         ("--processes 2", "HOST:PORT"),
