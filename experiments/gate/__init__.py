@@ -1,0 +1,1 @@
+"""`make check`: rates and constants of every sampler, against exact theory and a committed baseline."""
