@@ -66,6 +66,12 @@ def _refit(
     return _Fit(neurons, directions, weights, dual, features.T @ dual / len(y), objective)
 
 
+def _bound(problem: Lasso, dual: Outputs, supremum: float) -> tuple[Outputs, float]:
+    """Shrinking a dual until no neuron scores above the penalty makes it feasible."""
+    dual = dual * (problem.penalty / max(supremum, problem.penalty))
+    return dual, problem.loss.dual_mean(dual, problem.y)
+
+
 def generate(
     problem: Lasso,
     oracle: Oracle,
@@ -84,14 +90,17 @@ def generate(
     live = weights.any(axis=1)
     fit = best = _refit(problem, oracle, neurons[live], unit(weights[live]), 1e-4)
     state = Solution(fit.neurons, fit.weights, fit.objective, 0.0, np.zeros_like(problem.y))
-    idle, proposal, gaps = np.zeros(len(fit.neurons)), None, []
+    idle, gaps = np.zeros(len(fit.neurons)), []
     while True:
         proposal = problem.propose(oracle, fit.dual, fit.neurons, fit.directions, fit.scores)
-        dual = fit.dual * min(1, problem.penalty / max(proposal.supremum, 1e-300))
-        lower = problem.loss.dual_mean(dual, problem.y)
-        # A search that can miss is fooled now and then, and its best bound would be its worst mistake.
-        if lower > state.lower or not oracle.exact:
-            state = replace(state, lower=max(lower, 0.0), dual=dual * (lower > 0))
+        if not oracle.exact and state.lower:
+            # The best bound of a search that can miss is its worst mistake, so the newer neurons test it.
+            scores = oracle.features(fit.neurons).T @ state.dual / len(state.dual)
+            dual, lower = _bound(problem, state.dual, problem.supremum(scores))
+            state = replace(state, lower=lower, dual=dual)
+        dual, lower = _bound(problem, fit.dual, proposal.supremum)
+        if lower > state.lower:
+            state = replace(state, lower=lower, dual=dual)
         best = min(fit, best, key=lambda found: found.objective)
         history = (*state.history, (best.objective, state.lower))
         state = replace(state, neurons=best.neurons, weights=best.weights, objective=best.objective)
@@ -101,18 +110,19 @@ def generate(
         if (watch and watch(state)) or gaps[-1] <= tolerance / 2 or len(gaps) > rounds or stalled:
             return _sparsest(problem, oracle, best, state, tolerance)
         # Neurons that are unused for now still steady the dual, so they leave only after a few rounds.
-        idle = np.where(fit.used(problem), 0, idle + 1)
-        kept = idle < (_PATIENCE if problem.keeps_directions else 2)
+        # If the objective did not fall, the dual is not unique, and forgetting them would make it cycle.
+        fell = len(history) < 2 or best.objective < history[-2][0] - 1e-3 * state.gap
+        idle = np.where(fit.used(problem), 0, idle + (fell or not oracle.exact))
+        kept = idle < (3 if oracle.exact else 2)
         neurons = np.vstack([fit.neurons[kept], proposal.neurons])
         directions = np.vstack([fit.directions[kept], proposal.directions])
         idle = np.r_[idle[kept], np.zeros(len(proposal.neurons))]
         if not problem.keeps_directions:
             first = np.sort(np.unique(neurons, axis=0, return_index=True)[1])
             neurons, directions, idle = neurons[first], directions[first], idle[first]
-        fit = _refit(problem, oracle, neurons, directions, min(1e-3, max(0.01 * min(gaps), 0.01 * tolerance)))
-
-
-_PATIENCE = 3
+        # Early refits can be rough, but in many dimensions a round gains far less than the gap.
+        accuracy = min(1e-3 if oracle.exact else 1e-5, max(min(gaps), tolerance) / 100)
+        fit = _refit(problem, oracle, neurons, directions, accuracy)
 
 
 def _sparsest(problem: Lasso, oracle: Oracle, fit: _Fit, state: Solution, tolerance: float) -> Solution:
@@ -141,8 +151,10 @@ def _sparsest(problem: Lasso, oracle: Oracle, fit: _Fit, state: Solution, tolera
         state = prune(_refit(problem, oracle, state.neurons, unit(state.weights), min(tolerance / 1e3, 1e-9)))
         if len(state.neurons) == width:
             break
-    if len(state.neurons) > problem.y.size:
-        columns = oracle.features(state.neurons)[:, None] * unit(state.weights).T
-        size = thinned(columns.reshape(problem.y.size, -1), sizes(state.weights))
-        state = accept(state.neurons[size > 0], (size[:, None] * unit(state.weights))[size > 0])
+    width = len(state.neurons)
+    if width > problem.y.size or 0 < width**2 * problem.y.size < 1e8:
+        directions = unit(state.weights)
+        size = thinned(problem.columns(oracle.features(state.neurons), directions), sizes(state.weights))
+        used = size > 1e-12 * size.sum()
+        state = accept(state.neurons[used], (size[:, None] * directions)[used])
     return state

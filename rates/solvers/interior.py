@@ -104,7 +104,7 @@ class Weights(Protocol):
         """The penalty term."""
 
     def infeasibility(self, dual: Outputs) -> float:
-        """How far the dual is from its constraints, relative to the penalty."""
+        """How far the dual, relative to the penalty, and the weights are from their constraints."""
 
     def factor(self, residuals: Residuals) -> None: ...
 

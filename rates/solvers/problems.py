@@ -8,7 +8,7 @@ from jaxtyping import Bool, Float
 from scipy.linalg import null_space
 
 from rates.solvers.interior import Outputs, Restricted, interior_point
-from rates.solvers.losses import Loss
+from rates.solvers.losses import Loss, Squared
 from rates.solvers.oracles import Neurons, Oracle, sizes, unit
 from rates.solvers.restricted import Directions, Features, Polyhedral, along_rays, in_groups
 
@@ -40,6 +40,11 @@ class Lasso:
         """Whether a neuron's weight must stay on the ray that it was proposed with."""
         return self.y.shape[1] == 1
 
+    @property
+    def systems(self) -> int:
+        """How many matrices a Newton step factors."""
+        return 1 if self.keeps_directions or isinstance(self.loss, Squared) else self.y.shape[1]
+
     def restricted(self, features: Features, directions: Directions, tolerance: float) -> Restricted:
         if self.keeps_directions:
             return along_rays(features, directions, self.y, self.loss, self.penalty, tolerance)
@@ -49,14 +54,22 @@ class Lasso:
         """How far each neuron's score is below the level at which it can carry weight, over the penalty."""
         return 1 - (np.sum(scores * directions, 1) if self.keeps_directions else sizes(scores)) / self.penalty
 
+    def supremum(self, scores: Directions) -> float:
+        """The largest size of the certificate T*v among the neurons with these scores."""
+        return float(sizes(scores).max(initial=0))
+
     def propose(
         self, oracle: Oracle, dual: Outputs, neurons: Neurons, directions: Directions, scores: Directions
     ) -> Proposal:
         found = oracle.search(dual, neurons)
         merit = sizes(found.scores)
         useful = merit > self.penalty
-        supremum = max(merit.max(), sizes(scores).max(initial=0))
+        supremum = max(merit.max(), self.supremum(scores))
         return Proposal(found.neurons[useful], unit(found.scores[useful]), supremum)
+
+    def columns(self, features: Features, directions: Directions) -> Float[np.ndarray, "values neurons"]:
+        """What each neuron adds, for a weight of size 1, to the values that all optimal networks share."""
+        return (features[:, None] * directions.T).reshape(self.y.size, -1)
 
     def unpenalised(self, features: Features, weights: Directions, share: float) -> Directions:
         """The best weights on the same rays, with only this `share` of the penalty to break ties."""
@@ -93,6 +106,9 @@ class RowLasso(Lasso):
         weights = Polyhedral(features, directions, self.y, self.loss, self.penalty, *budgets)
         return interior_point(weights, self.loss, self.y, tolerance)
 
+    def supremum(self, scores: Directions) -> float:
+        return float(max(np.max(sign * scores, axis=0, initial=0).sum() for sign in (1, -1)))
+
     def _levels(self, scores: Directions, directions: Directions) -> Float[np.ndarray, " 2*outputs"]:
         return np.max(self._groups(directions) * np.sum(scores * directions, axis=1), axis=1, initial=0)
 
@@ -105,16 +121,19 @@ class RowLasso(Lasso):
     ) -> Proposal:
         """The rows are searched one by one, but share a sign: the supremum is not Σ_j sup|T*v_j|."""
         rays = np.vstack([np.eye(dual.shape[1]), -np.eye(dual.shape[1])])
-        levels, new = self._levels(scores, directions), []
-        for index, (ray, group) in enumerate(zip(rays, self._groups(directions), strict=True)):
-            found = oracle.search(dual @ ray[:, None], neurons[group], signed=True)
-            merit = found.scores[:, 0]
-            # The best few of each row are enough, and keep the Newton system small.
-            best = np.argsort(-merit)[: max(8, group.sum())]
-            new.append(found.neurons[best[merit[best] > levels[index]]])
-            levels[index] = max(levels[index], merit.max())
-        counts = [len(rows) for rows in new]
-        return Proposal(np.vstack(new), np.repeat(rays, counts, axis=0), levels.reshape(2, -1).sum(1).max())
+        pairs = zip(rays, self._groups(directions), strict=True)
+        found = [oracle.search(dual @ ray[:, None], neurons[group], signed=True) for ray, group in pairs]
+        levels = self._levels(scores, directions)
+        gains = [row.scores[:, 0] - level for row, level in zip(found, levels, strict=True)]
+        rises = np.array([gain.max() for gain in gains]).clip(0)
+        # A row with mass to spare fits exactly, and its scores are round-off: adding to it would never end.
+        chosen = [np.argsort(-gain)[: min(32, np.sum(gain > rises.max() / 100))] for gain in gains]
+        new = np.vstack([row.neurons[best] for row, best in zip(found, chosen, strict=True)])
+        supremum = (levels + rises).reshape(2, -1).sum(axis=1).max()
+        return Proposal(new, np.repeat(rays, [len(best) for best in chosen], axis=0), supremum)
+
+    def columns(self, features: Features, directions: Directions) -> Float[np.ndarray, "values neurons"]:
+        return np.vstack([super().columns(features, directions), features.max() * self._groups(directions)])
 
     def unpenalised(self, features: Features, weights: Directions, share: float) -> Directions:
         """Rows that use the whole mass of their sign go on doing so, or the Bregman distance would grow."""

@@ -65,7 +65,7 @@ def _first_size(y: Outputs, loss: Loss, penalty: float, count: int) -> float:
 
 
 class Polyhedral:
-    """Variables z with `limits` @ z ≥ 0 and a penalty on `costs`·z. The first limits are the neurons' sizes."""
+    """Variables z with `limits` @ z ≥ 0 and a penalty on `costs`·z. The first limits are the weights."""
 
     def __init__(
         self,
@@ -98,7 +98,8 @@ class Polyhedral:
         return self.costs @ self.z
 
     def infeasibility(self, dual: Outputs) -> float:
-        return np.abs(self._profit(dual)).max() / self.price
+        outside = -(self.limits @ self.z).min() / self.cone.slack.sum()
+        return max(np.abs(self._profit(dual)).max() / self.price, outside)
 
     def factor(self, residuals: Residuals) -> None:
         stiffness, coupling = residuals.stiffness, residuals.coupling
@@ -127,7 +128,7 @@ class Polyhedral:
         self.z = self.z + length * self._step
 
     def weights(self) -> Directions:
-        return self.cone.slack[: len(self.sizes), None] * self.directions
+        return (self.sizes @ self.z).clip(0)[:, None] * self.directions
 
 
 class _Groups:
