@@ -41,10 +41,13 @@ class WaveRows(AbstractLaw):
 
 
 class Lipschitz(Target):
-    """Signed, ℓ² → Lip([0, 1]), with (Kx)(t) = Σ_i w_i x_i cos(i t / dim). Its mass, 1, is its F₁ norm.
+    """A signed target, ℓ² → Lip([0, 1]), with (Kx)(t) = Σ_i w_i x_i cos(ω_i t) / max(1, ω_i).
 
     w is uniform on the sphere of one half of the coordinates for each sign, as in `TwoSubspaces`. The outputs
     are the values at t = 0, 1, 1/2, 1/4, 3/4, ..., so more of them refine the mesh of the same function.
+
+    ω_i is `frequency` · i / dim. Up to frequency 1 the mass, 1, is the F₁ norm. Above that it is an upper
+    bound, and the norm of an output comes from its slope more than from its size.
     """
 
     def __init__(
@@ -53,15 +56,20 @@ class Lipschitz(Target):
         outputs: int = 17,
         *,
         positive: float = 0.75,
+        frequency: float = 1.0,
         activation: ActivationLike = "relu",
         bias: bool = False,
     ) -> None:
         shape = outputs, columns = operator_shape(dim, outputs, bias)
         if columns < 2:
             raise InputError("two signs need two coordinates; set dim to at least 2")
-        space = Lip(outputs)
-        waves = np.cos(np.outer(space.points, np.arange(1, columns + 1) / columns))
+        if not 0 <= frequency < np.inf:
+            raise InputError(f"the frequency must be a finite number of at least 0, not {frequency}")
+        space, omega = Lip(outputs), frequency * np.arange(1, columns + 1) / columns
+        waves = np.cos(np.outer(space.points, omega)) / np.maximum(1, omega)
         halves = (0, columns // 2), (columns // 2, columns)
         laws = [WaveRows(UniformRows(1, columns, *half), waves) for half in halves]
         parts = list(zip(signed_masses(positive), laws, strict=True))
-        super().__init__(parts, codomain=space, activation=activation, bias=bias, minimal=True, shape=shape)
+        super().__init__(
+            parts, codomain=space, activation=activation, bias=bias, minimal=bool(frequency <= 1), shape=shape
+        )

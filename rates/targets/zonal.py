@@ -113,7 +113,7 @@ def _planar_density(profile: Profile, dim: int, sign: int, latitudes: np.ndarray
     # With r = sin β the integrand is smooth on each side of the root of h.
     widest, sines = _widest_latitude(dim), np.sin(latitudes)
     turn = np.arcsin(np.minimum(profile.root(dim) / sines, math.sin(widest)))
-    beta, weights = _gauss(*((turn, widest) if sign > 0 else (0, turn)), 40)
+    beta, weights = _gauss(turn, widest, 40) if sign > 0 else _gauss(0, turn, 40)
     r = np.sin(beta)
     heights = sign * profile.height(r * sines[..., None], dim)
     return (dim - 2) * np.sum(weights * r * r * np.cos(beta) ** (dim - 3) * heights, axis=-1)
@@ -137,7 +137,8 @@ def _mean_abs_table(profile: Profile, dim: int, sign: int) -> tuple[np.ndarray, 
 def _component(shape: tuple[int, int], name: str, sign: int) -> Component:
     profile, dim = lookup(PROFILES, name, "zonal density"), shape[1]
     root = math.asin(profile.root(dim))
-    edges = np.linspace(*((root, _widest_latitude(dim)) if sign > 0 else (0, root)), 4 * _CELLS + 1)
+    low, high = (root, _widest_latitude(dim)) if sign > 0 else (0.0, root)
+    edges = np.linspace(low, high, 4 * _CELLS + 1)
     nodes, weights = _gauss(edges[:-1], edges[1:], 4)
     area = (dim - 1) * mean_abs_coordinate(dim) * weights * np.cos(nodes) ** (dim - 2)
     masses = area * profile.height(np.sin(nodes), dim)

@@ -49,7 +49,7 @@ def mean_square(
     variances = np.bincount(plan.strata, shares * np.asarray(spreads))
     for s in range(len(plan.totals)):
         # A stratum of several components also varies by the choice among them.
-        if len(members := np.flatnonzero(plan.strata == s)) > 1:
+        if len(members := np.flatnonzero(plan.strata == s).tolist()) > 1:
             signed = {c: np.sign(plan.masses[c]) * means[c] for c in members}
             centre = sum(shares[c] * mean for c, mean in signed.items())
             variances[s] += sum(

@@ -23,7 +23,10 @@ def test_no_lighter_measure_gives_a_minimal_target(name):
     )
 
 
-def test_a_table_of_atoms_makes_no_such_promise():
+def test_other_targets_say_that_their_mass_is_an_upper_bound():
+    fast = Lipschitz(4, 65, frequency=8)
+    order, x = np.argsort(fast.codomain.points), np.eye(4)
+    assert not fast.minimal and 0 < 64 * np.abs(np.diff(fast(x)[:, order])).max() <= 0.75 / np.pi
     assert not Atoms([[[1.0, 0.0]]], [1.0]).minimal
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import rates
 from rates.spaces import Lip
-from rates.targets import Atoms, Coordinates, Layer, Lipschitz, Sphere, Target, Zonal
+from rates.targets import Atoms, Coordinates, Layer, Lipschitz, Sphere, Target
 
 
 def by_hand(network, x):
@@ -53,12 +53,11 @@ def test_the_circle_of_l1_has_corners():
 
 
 def test_ascent_matches_a_fine_grid_on_the_sphere():
-    target = Zonal(3)
+    target = Sphere(3, 1)
     network = rates.sample(target, 32)
     x = np.random.default_rng(0).normal(size=(40_000, 3))
     x /= np.linalg.norm(x, axis=1, keepdims=True)
-    f = (3 * x[:, :1] ** 2 - 1) / 32
-    grid = np.abs(by_hand(network, x) - f).max() / 2
+    grid = np.abs(by_hand(network, x) - 1 / 4).max() / 2
     found = rates.worst_input(target, network)
     assert grid <= found.error <= 1.02 * grid and np.linalg.norm(found.x) == pytest.approx(1)
     assert not found.exact and "lower bound" in repr(found)
@@ -100,7 +99,7 @@ def test_every_narrow_network_is_blind_to_a_vertex():
         (lambda: rates.blind_spot(Sphere()), "finite network"),
         (lambda: rates.worst_input(Sphere(3, 1), Sphere(3, 1)), "finite network"),
         (lambda: rates.worst_input(Sphere(3, 2), Layer(np.eye(3), np.ones((1, 3)))), "same shape"),
-        (lambda: rates.worst_input(Zonal(3), Layer(np.eye(3), np.ones((1, 3))), starts=10**12), "GB"),
+        (lambda: rates.worst_input(Sphere(3, 1), Layer(np.eye(3), np.ones((1, 3))), starts=10**12), "GB"),
         (
             lambda: rates.worst_input(Target(lambda key: [[1.0]], shape=(1, 1)), Layer([[1]], [[1]])),
             "mean",

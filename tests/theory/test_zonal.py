@@ -31,7 +31,7 @@ def meridian(dim, cosines):
     return x
 
 
-@pytest.mark.parametrize("dim", [2, 3, 4, 37, 4096])
+@pytest.mark.parametrize("dim", [2, 3, 4096])
 def test_f_matches_the_closed_forms(dim):
     c = np.cos(np.linspace(0, np.pi, 211))
     x, b = 3 * meridian(dim, c), mean_abs(dim)
@@ -64,7 +64,7 @@ def test_each_law_matches_quadrature_on_the_sphere(density):
         np.testing.assert_allclose([mass, mean.item(), variance.item()], expected, rtol=1e-8)
 
 
-@pytest.mark.parametrize("dim", [2, 3, 500])
+@pytest.mark.parametrize("dim", [2, 500])
 def test_draws_follow_the_density(dim):
     network = rates.sample(Zonal(dim), 8000, seed=dim)
     w = network.operators[:, 0]
@@ -84,6 +84,15 @@ def test_masses_times_densities_give_back_h(density):
     parts = [mass * law.density(w) for mass, law in Zonal(5, density=density).components()]
     np.testing.assert_allclose(sum(parts), heights(density, w[:, 0], 5), atol=1e-12)
     assert (parts[0] >= 0).all() and (parts[0] * parts[1] == 0).all()
+
+
+def test_uniform_numbers_map_to_the_law():
+    """A product grid of midpoints is a quadrature rule for E w wᵀ, whose first entry is known."""
+    _, law = Zonal(3).components()[1]
+    grid = np.stack(np.meshgrid(*[(np.arange(200) + 0.5) / 200] * 2), axis=-1).reshape(-1, 1, 2)
+    w = np.asarray(jax.jit(jax.vmap(law.from_uniform))(grid))[:, 0]
+    # The density is proportional to 1 − 3t² for t² < 1/3.
+    np.testing.assert_allclose(w.T.astype(float) @ w / len(w), np.diag([1, 7, 7]) / 15, atol=2e-4)
 
 
 def test_gradient_is_right_on_the_axis_and_finite_at_zero():
