@@ -12,14 +12,15 @@ from jaxtyping import Array, Float, PRNGKeyArray, UInt32
 from rates.errors import InputError, whole_number
 
 Purpose = Literal["network", "inputs", "fitting inputs", "reference", "variance"]
+# Splitting a threefry4x32 key under vmap can stall XLA's CPU backend, and users' laws split keys.
+KEY_KIND = "threefry2x32"
 
 
 def key_for(seed: int, purpose: Purpose, replicate: int = 0) -> PRNGKeyArray:
     """A key that depends on these three values alone, not on tiles, devices or other replicates."""
     path = (int.from_bytes(purpose.encode()), replicate)
     words: Any = np.random.SeedSequence(whole_number(seed, "seed", 0), spawn_key=path).generate_state(2)
-    # Splitting a threefry4x32 key under vmap takes XLA's CPU backend minutes, and users' laws split keys.
-    return jr.wrap_key_data(words, impl="threefry2x32")
+    return jr.wrap_key_data(words, impl=KEY_KIND)
 
 
 def host_generator(key: PRNGKeyArray, stream: int = 0) -> np.random.Generator:

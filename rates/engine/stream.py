@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import jax.random as jr
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
 
-from rates.blocks import compiled, even_size
+from rates.blocks import compiled, even_size, take
 from rates.engine.problem import Measured, Problem, Route, summarise
-from rates.randomness import key_for
+from rates.randomness import KEY_KIND, key_for
 from rates.samplers.montecarlo import draw_operators
 from rates.samplers.plan import Plan
 from rates.spaces import AbstractNorm
@@ -19,6 +20,7 @@ from rates.targets.laws import AbstractLaw
 
 # Up to this dimension a fused loop beats a matrix product, whose result would have to pass through memory.
 _FUSED_DIM = 12
+_LARGEST_BATCH = 32
 
 
 class Tile(NamedTuple):
@@ -91,7 +93,6 @@ def add_neurons(
     return jax.lax.fori_loop(0, (stop - start + size - 1) // size, add_tile, sums)
 
 
-@compiled
 def _replicate(
     laws: Sequence[AbstractLaw],
     key: PRNGKeyArray,
@@ -115,29 +116,47 @@ def _replicate(
     ]
 
 
+@compiled
+def _replicates(
+    laws: Sequence[AbstractLaw], count: Int[Array, ""], batch: tuple[Array, Array, Array], *shared: Any
+) -> tuple[Float[Array, "batch widths p"], Float[Array, "batch widths"]]:
+    """The first `count` of a batch of key words, counts and weights. One program serves every count."""
+
+    def add(index: Int[Array, ""], results: tuple[Array, Array]) -> tuple[Array, Array]:
+        words, counts, weights = take(batch, index)
+        found = _replicate(laws, jr.wrap_key_data(words, impl=KEY_KIND), counts, weights, *shared)
+        return jax.tree.map(lambda column, row: column.at[index].set(row), results, found)
+
+    shape, (x, _, p, *_) = batch[2].shape[:2], shared
+    return jax.lax.fori_loop(0, count, add, (jnp.zeros((*shape, len(p)), x.dtype), jnp.zeros(shape, x.dtype)))
+
+
 class Streamed(Route):
-    def __init__(self, problem: Problem, plan: Plan) -> None:
+    def __init__(self, problem: Problem, plan: Plan, share: int) -> None:
+        """`share` is the number of replicates that one worker should expect."""
         widest = int(plan.counts[-1].sum())
         self.problem, self.plan = problem, plan
         self.tile = choose_tile(problem, math.ceil(widest / len(plan.counts) / len(plan.masses)))
+        # Cheap replicates go together, or the calls would cost more than the work.
+        (points, dim), outputs = problem.x.shape, problem.f.shape[1]
+        work = widest * outputs * (points + 128) * (dim + 8)
+        self.batch = even_size(share, min(_LARGEST_BATCH, problem.budget(2**30) // work))
 
     def resident(self) -> PyTree:
         return [law for _, law in self.problem.components], self.problem.chunks(self.tile.points)
 
     def measure(self, resident: Any, replicates: range) -> Measured:
-        (laws, chunks), problem = resident, self.problem
-        key = key_for(problem.seed, "network", replicates.start)
-        tally = self.plan.tally(key)
-        counts, weights = (
-            np.zeros((len(tally.counts) + 1, len(laws)), int),
-            np.zeros((len(tally.counts), len(laws))),
+        (laws, chunks), problem, widths = resident, self.problem, len(self.plan.counts)
+        words = np.zeros((_LARGEST_BATCH, 2), np.uint32)
+        counts, totals = (
+            np.zeros((_LARGEST_BATCH, widths + 1, len(laws)), int),
+            np.zeros((_LARGEST_BATCH, widths, len(laws))),
         )
-        counts[1:, tally.items], weights[:, tally.items] = (
-            tally.counts,
-            tally.weights / np.maximum(tally.counts, 1),
-        )
+        for row, replicate in enumerate(replicates):
+            key = key_for(problem.seed, "network", replicate)
+            tally, words[row] = self.plan.tally(key), jr.key_data(key)
+            counts[row][1:, tally.items], totals[row][:, tally.items] = tally.counts, tally.weights
+        batch = np.array(len(replicates)), (words, counts, totals / np.maximum(counts[:, 1:], 1))
         settings = problem.p, problem.norm, problem.activation.require_leak(), self.tile
-        errors, squares = problem.gathered(
-            [_replicate(laws, key, counts, weights, *chunk, *settings) for chunk in chunks]
-        )
-        return Measured(errors[None], squares[None], np.abs(tally.weights).sum(axis=1)[None])
+        errors, squares = problem.gathered([_replicates(laws, *batch, *chunk, *settings) for chunk in chunks])
+        return take(Measured(errors, squares, np.abs(totals).sum(axis=2)), slice(len(replicates)))

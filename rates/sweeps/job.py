@@ -75,11 +75,12 @@ class Job:
         if self.plan is None:
             widths, scales = sorted(self.widths.tolist()), (self.mass, self.radius)
             return Rebuilt(self.problem, self.target, self.sampler, widths, self.inputs, scales)
+        # Batches must agree among hosts, whose cores may not.
+        workers = jax.device_count() if jax.process_count() > 1 else len(local_workers())
+        share = -(-replicates // workers)
         if tables := tables_of(self.problem.components):
-            # Batches must agree among hosts, whose cores may not.
-            workers = jax.device_count() if jax.process_count() > 1 else len(local_workers())
-            return Counted(self.problem, self.plan, tables, -(-replicates // workers))
-        return Streamed(self.problem, self.plan)
+            return Counted(self.problem, self.plan, tables, share)
+        return Streamed(self.problem, self.plan, share)
 
     def in_user_units(self, measured: Measured) -> Measured:
         """Scaled back, with the widths in the order in which they were given."""

@@ -15,6 +15,7 @@ from jaxtyping import Array, ArrayLike, Float
 from rates.activations import Activation, ActivationLike, as_activation
 from rates.errors import InputError, finite_array
 from rates.precision import computing_in
+from rates.randomness import KEY_KIND
 from rates.spaces import Lip, Lq, Space, SpaceLike, as_space, operator_norm
 from rates.targets.evaluation import exact_moments
 from rates.targets.laws import AbstractLaw, Component, Draw, Law, draw_each
@@ -188,7 +189,7 @@ class Target(AbstractTarget):
 
 @eqx.filter_jit
 def _draw_some(law: AbstractLaw) -> Float[Array, "draws outputs dim"]:
-    return draw_each(law, jr.split(jr.key(0, impl="threefry2x32"), 64))
+    return draw_each(law, jr.split(jr.key(0, impl=KEY_KIND), 64))
 
 
 def trial_draws(law: AbstractLaw) -> Float[np.ndarray, "draws outputs dim"]:

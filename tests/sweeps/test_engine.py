@@ -137,13 +137,13 @@ def test_compilations_do_not_grow_with_the_widths(compilations, build, sampler):
 
 
 def test_matrix_products_are_pinned_to_full_precision(monkeypatch):
-    lowered, kernel = [], stream._replicate
+    lowered, kernel = [], stream._replicates
 
     def recording(*arguments):
         lowered.append(kernel.lower(*arguments).as_text())
         return kernel(*arguments)
 
-    monkeypatch.setattr(stream, "_replicate", recording)
+    monkeypatch.setattr(stream, "_replicates", recording)
     rates.sweep(Sphere(37, 7), points=5, widths=[4], replicates=1)
     products = [line for line in lowered[0].splitlines() if "dot_general" in line]
     assert products
