@@ -105,9 +105,10 @@ def generate(
         history = (*state.history, (best.objective, state.lower))
         state = replace(state, neurons=best.neurons, weights=best.weights, objective=best.objective)
         state = replace(state, history=history)
-        gaps.append(state.relative_gap)
-        stalled = len(gaps) > 20 and min(gaps[-20:]) > 0.9 * min(gaps[:-20])
-        if (watch and watch(state)) or gaps[-1] <= tolerance / 2 or len(gaps) > rounds or stalled:
+        gaps.append(state.gap)
+        patience = 5 if state.relative_gap < 1e-5 else 20
+        stalled = len(gaps) > patience and min(gaps[-patience:]) > 0.9 * min(gaps[:-patience])
+        if (watch and watch(state)) or state.relative_gap <= 0.8 * tolerance or len(gaps) > rounds or stalled:
             return _sparsest(problem, oracle, best, state, tolerance)
         # Neurons that are unused for now still steady the dual, so they leave only after a few rounds.
         # If the objective did not fall, the dual is not unique, and forgetting them would make it cycle.
@@ -121,13 +122,15 @@ def generate(
             first = np.sort(np.unique(neurons, axis=0, return_index=True)[1])
             neurons, directions, idle = neurons[first], directions[first], idle[first]
         # Early refits can be rough, but in many dimensions a round gains far less than the gap.
-        accuracy = min(1e-3 if oracle.exact else 1e-5, max(min(gaps), tolerance) / 100)
+        accuracy = min(1e-3 if oracle.exact else 1e-5, max(state.relative_gap, tolerance) / 100)
         fit = _refit(problem, oracle, neurons, directions, accuracy)
 
 
 def _sparsest(problem: Lasso, oracle: Oracle, fit: _Fit, state: Solution, tolerance: float) -> Solution:
     """Drop, merge and thin the neurons, for as long as that spends only what is left of the tolerance."""
-    allowed = max(state.lower * (1 + tolerance), state.objective * (1 + tolerance / 4))
+    allowed = state.lower * (1 + 0.99 * tolerance)
+    if state.objective > allowed:
+        allowed = state.objective * (1 + tolerance / 4)
 
     def accept(neurons: Neurons, weights: Directions) -> Solution:
         objective = problem.objective(oracle.features(neurons) @ weights, weights)

@@ -71,20 +71,22 @@ class Residuals:
         if self.cone is not None:
             self._pull = self.cone.pull(centre)
             self._force = self._misfit + self._pull[1] - self._pull[0]
-        return self.dual + self._respond(self._force)[0]
+        return self.follow(0.0)
 
-    def _respond(self, force: Outputs) -> tuple[Outputs, np.ndarray | float]:
-        if self.p == 1:
-            return force * self.stiffness, 0.0
-        push = self._distance(self._pull) + np.sum(self._tilt * force, axis=1, keepdims=True)
-        rise = (self._lag + self._growth * push) * self._damping
-        return force * self.stiffness + self._tilt * rise, rise
+    def follow(self, change: Outputs | float) -> Outputs:
+        """v after the step, once it moves f further by `change`."""
+        self._force = self._force - change
+        self._step = self._force * self.stiffness
+        if self.p > 1:
+            push = self._distance(self._pull) + np.sum(self._tilt * self._force, axis=1, keepdims=True)
+            self._rise = (self._lag + self._growth * push) * self._damping
+            self._step += self._tilt * self._rise
+        return self.dual + self._step
 
-    def follow(self, change: Outputs) -> None:
-        """Complete the step, given that of f."""
-        self._step, self._rise = self._respond(self._force - change)
+    def settle(self) -> None:
+        """The steps of the box's slacks and multipliers follow from that of v."""
         if self.cone is not None:
-            slack = np.stack([-self._step, self._step])
+            slack = np.multiply.outer([-1, 1], self._step)
             if self.p > 1:
                 slack += self.half * self._rise
             self.cone.steps = slack, self._pull - self._ratio * slack
@@ -108,8 +110,11 @@ class Weights(Protocol):
 
     def factor(self, residuals: Residuals) -> None: ...
 
-    def step(self, centre: float, aim: Outputs) -> Outputs:
-        """Solve for the step, and return its change to the predictions."""
+    def aim(self, centre: float) -> None:
+        """Begin a step, with no change to the weights."""
+
+    def improve(self, dual: Outputs) -> Outputs:
+        """Add what Newton's equations still ask for at this dual, and return the change of predictions."""
 
     def advance(self, length: float) -> None: ...
 
@@ -123,8 +128,12 @@ def interior_point(weights: Weights, loss: Loss, y: Outputs, tolerance: float) -
     degree = sum(cone.degree for cone in cones)
     best, least, stalled = Restricted(weights.weights(), residuals.dual), np.inf, 0
 
-    def newton(centre: float) -> float:
-        residuals.follow(weights.step(centre, residuals.aim(centre)))
+    def newton(centre: float, passes: int = 1) -> float:
+        weights.aim(centre)
+        dual = residuals.aim(centre)
+        for _ in range(passes):
+            dual = residuals.follow(weights.improve(dual))
+        residuals.settle()
         return max(cone.reach() for cone in cones)
 
     # Round-off ends the path with a singular system or a point on the boundary.
@@ -145,7 +154,8 @@ def interior_point(weights: Weights, loss: Loss, y: Outputs, tolerance: float) -
             length = 1 / max(1, newton(0.0))
             shrink = sum(cone.product(length) for cone in cones) / product
             centre = max(shrink**3 * product, 1e-3 * tolerance * objective) / degree
-            length = 0.99 / max(0.99, newton(centre))
+            # Near the end the system is stiff, and a second pass recovers what the first rounded away.
+            length = 0.99 / max(0.99, newton(centre, 2 if product < 1e-4 * objective else 1))
             for part in (weights, residuals, *cones):
                 part.advance(length)
     return best if least < np.inf else Restricted(weights.weights(), residuals.dual)

@@ -1,11 +1,13 @@
 """The fully corrective step: the best weights for fixed neurons, under each kind of penalty."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float
 from scipy.linalg.lapack import dpotrf, dpotrs
 from scipy.optimize import nnls
+from scipy.sparse import csr_array
 
 from rates.solvers.cones import Lorentz, Orthant
 from rates.solvers.interior import Outputs, Residuals, Restricted, interior_point
@@ -78,10 +80,12 @@ class Polyhedral:
         costs: Float[np.ndarray, " variables"] | None = None,
     ) -> None:
         self.features, self.directions, self.price = features, directions, len(y) * penalty
-        self.limits = np.eye(len(directions)) if limits is None else limits
+        self.limits: Any = np.eye(len(directions)) if limits is None else limits
+        if len(self.limits) > 150:
+            self.limits = csr_array(self.limits)
         self.costs = self.price * (np.ones(len(directions)) if costs is None else costs)
         self.sizes, self.z = self.limits[: len(directions)], np.zeros(len(self.costs))
-        ones = np.ones(len(self.limits))
+        ones = np.ones(self.limits.shape[0])
         self.cone = Orthant(ones * _first_size(y, loss, penalty, len(ones)), ones * self.price)
 
     def _predict(self, z: np.ndarray) -> Outputs:
@@ -115,14 +119,20 @@ class Polyhedral:
                 shared = self.features * (coupling @ self.directions.T)
                 hessian += shared.T @ shared
         self._ratio = self.cone.multiplier / self.cone.slack
-        self._solve = _cholesky(self.sizes.T @ hessian @ self.sizes + _gram(self.limits, self._ratio))
+        self._solve = _cholesky(
+            self.sizes.T @ hessian @ self.sizes + (self.limits.T * self._ratio) @ self.limits
+        )
 
-    def step(self, centre: float, aim: Outputs) -> Outputs:
-        pull, lag = self.cone.pull(centre), self.limits @ self.z - self.cone.slack
-        self._step = self._solve(self._profit(aim) + (pull - self._ratio * lag) @ self.limits)
-        slack = self.limits @ self._step + lag
-        self.cone.steps = slack, pull - self._ratio * slack
-        return self._predict(self._step)
+    def aim(self, centre: float) -> None:
+        self._step, lag = np.zeros_like(self.z), self.limits @ self.z - self.cone.slack
+        self.cone.steps = lag, self.cone.pull(centre) - self._ratio * lag
+
+    def improve(self, dual: Outputs) -> Outputs:
+        slack, multiplier = self.cone.steps
+        step = self._solve(self._profit(dual) + multiplier @ self.limits)
+        self._step, more = self._step + step, self.limits @ step
+        self.cone.steps = slack + more, multiplier - self._ratio * more
+        return self._predict(step)
 
     def advance(self, length: float) -> None:
         self.z = self.z + length * self._step
@@ -179,16 +189,21 @@ class _Groups:
     def _along(self, steps: Directions) -> Float[np.ndarray, "neurons 1"]:
         return np.sum(self._radial * steps, axis=1, keepdims=True)
 
-    def _resist(self, steps: Directions) -> Directions:
-        return self._spring * steps - self._radial * self._along(steps)
+    def aim(self, centre: float) -> None:
+        self.cone.steps = self.cone.pull(centre), np.zeros_like(self.cone.slack)
+        self._yield(-self.cone.steps[0][:, 1:])
 
-    def step(self, centre: float, aim: Outputs) -> Outputs:
-        pull, axis = self.cone.pull(centre), self.cone.axis
-        step = self._by_output(self._resist(pull[:, 1:]) + self._profit(aim))
+    def _yield(self, step: Directions) -> None:
+        """Change the weights' step, and those of t and the multiplier so as to keep complementarity."""
+        (slack, multiplier), axis = self.cone.steps, self.cone.axis
+        slack[:, :1] += 2 * axis[:, :1] * np.sum(axis[:, 1:] * step, axis=1, keepdims=True) / self._stretch
+        slack[:, 1:] += step
+        multiplier[:, 1:] -= self._spring * step - self._radial * self._along(step)
+
+    def improve(self, dual: Outputs) -> Outputs:
+        step = self._by_output(self._profit(dual) + self.cone.steps[1][:, 1:])
         step += self._by_output(self._radial * self._correct(self._along(step)))
-        left = pull[:, 1:] - step
-        head = pull[:, :1] - 2 * axis[:, :1] * np.sum(axis[:, 1:] * left, 1, keepdims=True) / self._stretch
-        self.cone.steps = np.hstack([head, step]), np.hstack([np.zeros_like(head), self._resist(left)])
+        self._yield(step)
         return self.features @ step
 
     def advance(self, length: float) -> None:

@@ -131,7 +131,5 @@ def _dictionary(value: Any, dim: int, standardise: bool) -> Neurons:
     if standardise:
         raise InputError("a dictionary acts on the inputs as they are; scale them yourself, or leave it out")
     if neurons.shape[1] != dim:
-        raise InputError(
-            f"the dictionary has {neurons.shape[1]} columns; give it {dim}, one an input and the last for any bias"
-        )
+        raise InputError(f"the dictionary has {neurons.shape[1]} columns; give it {dim}, counting any bias")
     return np.pad(unit(neurons), [(0, 0), (0, max(0, 2 - dim))])

@@ -30,8 +30,8 @@ _WORK = 2e11
 
 
 def train(
-    x: Float[ArrayLike, "samples *dim"],
-    y: Float[ArrayLike, "samples *outputs"],
+    x: Float[ArrayLike, " samples *dim"],
+    y: Float[ArrayLike, " samples *outputs"],
     penalty: float | None = None,
     *,
     loss: Loss | str = "squared",
@@ -67,7 +67,8 @@ def train(
     penalty = None if penalty is None else positive(penalty, "the penalty")
     request = checked_request(
         x, y, loss=loss, norm=norm, p=p, bias=bias, activation=activation, standardise=standardise,
-        dictionary=dictionary, debias=debias, tolerance=tolerance, rounds=rounds, seed=seed, progress=progress,
+        dictionary=dictionary, debias=debias, tolerance=tolerance, rounds=rounds, seed=seed,
+        progress=progress,
     )  # fmt: skip
     oracle, start, trials = request.oracle(), None, ()
     with _bar(request) as bar:

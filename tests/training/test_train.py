@@ -44,7 +44,13 @@ def test_a_smooth_activation_reports_the_objective_of_its_network(wavy):
     solved = rates.train(x, y, 1e-2, activation="tanh")
     f = np.tanh(x @ solved.network.w_in.T) @ solved.network.w_out.T
     expected = np.mean((f - y) ** 2) / 2 + 1e-2 * np.abs(solved.network.w_out).sum()
-    assert solved.objective == pytest.approx(expected) and expected < np.mean(y**2) / 4
+    assert solved.objective == pytest.approx(expected)
+    grid = np.random.default_rng(0).normal(size=(2000, 3))
+    assert (
+        0.95
+        < solved.objective / rates.train(x, y, 1e-2, activation="tanh", dictionary=grid).objective
+        < 1.001
+    )
 
 
 def test_stopping_short_is_reported_and_the_gap_still_holds(wavy):
