@@ -80,12 +80,14 @@ def _thinned(
         rows.append(norms[k].rows[chosen[-1]] * signs[-1][:, None])
         costs.append(np.full(len(rows[-1]), ζ.max()))
     f = _values([norms[k] for k in leaves], [optimum.coefficients[k] for k in leaves])
-    # The cost is f·v plus the atoms' slacks. A light row that asks for f·v steers to the atoms without slack.
-    light = 1e-4 / np.linalg.norm(optimum.v)
-    system = np.vstack([np.vstack(rows).T, light * np.concatenate(costs)])
-    if not system.size:
+    left, values, right = np.linalg.svd(np.vstack(rows), full_matrices=False)
+    if not (rank := np.sum(values > 1e-12 * values.max(initial=0))):
         return {}
-    found = nnls(system, np.append(f, light * (f @ optimum.v)), maxiter=50 * system.shape[1])[0]
+    # The cost is f·v plus the atoms' slacks. A light row that asks for f·v steers to the atoms without slack.
+    light = 1e-4 / (np.linalg.norm(np.concatenate(costs)) or 1)
+    system = np.vstack([left[:, :rank].T, light * np.concatenate(costs)])
+    wanted = np.append(right[:rank] @ f / values[:rank], light * (f @ optimum.v))
+    found = nnls(system, wanted, maxiter=50 * len(left))[0]
     thin = {k: np.zeros(norms[k].count) for k in leaves}
     pieces = np.split(found, np.cumsum([len(atoms) for atoms in chosen])[:-1])
     for k, atoms, sign, piece in zip(leaves, chosen, signs, pieces, strict=True):

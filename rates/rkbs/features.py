@@ -19,10 +19,11 @@ def activate(activation: Activation, t: Float[np.ndarray, "*n"]) -> Float[np.nda
         return np.maximum(t, activation.leak * t if activation.leak else 0.0, out=t)
     if activation.function in _IN_NUMPY:
         return _IN_NUMPY[activation.function](t, out=t)
-    # Blocks of one size are compiled once.
+    # JAX compiles for each shape, so there are only two.
+    size = 2**10 if t.size <= 2**12 else 2**14
     with computing_in("float64"):
-        parts = [np.asarray(activation(block), np.float64) for block in blocks(t.ravel(), 2**14)]
-    if any(part.shape != (2**14,) for part in parts):
+        parts = [np.asarray(activation(block), np.float64) for block in blocks(t.ravel(), size)]
+    if any(part.shape != (size,) for part in parts):
         raise InputError(f"the activation {activation.name} must act on each entry of an array separately")
     values = joined(parts, t.size).reshape(t.shape) if parts else t
     if not np.isfinite(values).all():

@@ -23,7 +23,7 @@ _FIRST_NODES, _MOST_NODES = 2**10, 2**20
 # Limits on nodes × points: cheap, better streamed, the most that is stored, and the most that is streamed.
 _CHEAP, _LARGE, _STORED, _STREAMED = 2**22, 2**24, 2**26, 2**30
 _HELD_OUT_RULES = 4
-_MOST_FOR_CIRCLE = 1500
+_SMALL, _MOST_FOR_CIRCLE = 512, 1500
 
 
 class Bracket(NamedTuple):
@@ -134,7 +134,7 @@ class Refinement:
             return self._at(_FIRST_NODES, kernels)
         sampled = sum(not (grid.is_finite or self._by_kernel(grid, kernels)) for grid in self.grids)
         most = min(_MOST_NODES, (_STREAMED if self._can_stream else _STORED) // (self.m * max(1, sampled)))
-        per_point = 16 if self._can_stream else 8 if self.interpolates or self.m <= 512 else 0
+        per_point = 16 if self._can_stream else 8 if self.interpolates or self.m <= _SMALL else 0
         count, rank, best = (
             min(most, 2 ** math.ceil(math.log2(max(_FIRST_NODES, per_point * self.m)))),
             -1,
@@ -177,6 +177,10 @@ class Refinement:
         tolerance = self.tolerance or (FINE if sure else COARSE / 10)
         if self.is_lasso and isinstance(goal, Regularised):
             found = fit_atoms(grids, goal, tolerance, rng)
+            # Nearly interpolating with a kinked loss can stall the lasso's solver, but not the dense one.
+            if found.certified and found.lower < (1 - tolerance) * found.upper and self.m <= _SMALL:
+                again = refine_atoms(self.space, grids, goal, tolerance / 2, rng)
+                found = min(found, again, key=lambda each: each.upper - each.lower)
         elif searched:
             found = refine_atoms(self.space, grids, goal, tolerance / 2, rng)
         elif self.span is not None and self._can_stream and count * self.m > _LARGE:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rates.activations import Activation
 from rates.rkbs.constraints import Matrix, Vector
 from rates.rkbs.features import activate, row_blocks, superpose
 from rates.rkbs.grids import Grid
@@ -12,6 +13,7 @@ from rates.solvers.oracles import Candidates, Circle, OnSphere, Oracle, unit
 
 _CLIMB = np.geomspace(0.2, 2e-5, 40)
 _MOST_FOR_GREAT_CIRCLES = 1000
+_UNLIMITED = 2**20
 
 
 class OnSupport(Oracle):
@@ -20,7 +22,8 @@ class OnSupport(Oracle):
     It works in float64, since the certificate of an interpolant is a small sum of large terms.
     """
 
-    def __init__(self, grid: Grid, rng: np.random.Generator) -> None:
+    def __init__(self, grid: Grid, rng: np.random.Generator, most: int) -> None:
+        self.most = most
         self.grid, self.rng, self.dim, self.exact = grid, rng, grid.seen.shape[1], grid.is_finite
         self.spherical = isinstance(grid.space.measure, Uniform) and not self.exact
 
@@ -28,7 +31,7 @@ class OnSupport(Oracle):
         return activate(self.grid.space.activation, neurons @ self.grid.seen.T).T
 
     def search(self, dual: Matrix, current: Matrix, signed: bool = False) -> Candidates:
-        v, count = dual[:, 0] / len(dual), 64 + len(current) // 2
+        v, count = dual[:, 0] / len(dual), min(64 + len(current) // 2, self.most)
         net = self.grid.with_nodes(max(1024, 4 * count), self.rng)
         neurons = net.nodes[np.argsort(-np.abs(net.certificate(v)))[:count]]
         if not self.spherical:
@@ -62,6 +65,10 @@ class GreatCircles(OnSphere):
 
     exact = True
 
+    def __init__(self, x: Matrix, activation: Activation, most: int = _UNLIMITED) -> None:
+        super().__init__(x, activation)
+        self.most = most
+
     def search(self, dual: Matrix, current: Matrix, signed: bool = False) -> Candidates:
         v, leak, live = dual[:, 0] / len(dual), self.activation.require_leak(), self.x.any(axis=1)
         # The axes are kinks of nothing. They cut every circle into arcs shorter than half a turn.
@@ -70,7 +77,7 @@ class GreatCircles(OnSphere):
         pieces = row_blocks(len(normals), 2 * len(normals), 2**16)
         neurons = np.vstack([_peaks(normals[piece], normals, gains, leak * v @ self.x) for piece in pieces])
         scores = superpose(self.activation, neurons, self.x, v)
-        return _distinct(neurons, scores, 64 + 2 * len(current))
+        return _distinct(neurons, scores, min(64 + 2 * len(current), 2 * self.most))
 
 
 def _peaks(poles: Matrix, normals: Matrix, gains: Matrix, linear: Vector) -> Matrix:
@@ -112,14 +119,15 @@ def _distinct(neurons: Matrix, scores: Vector, most: int) -> Candidates:
     return Candidates(neurons[fresh][:most], scores[fresh][:most, None])
 
 
-def oracle_for(grid: Grid, rng: np.random.Generator) -> Oracle:
+def oracle_for(grid: Grid, rng: np.random.Generator, most: int = _UNLIMITED) -> Oracle:
+    """A search proposes up to about `most` neurons."""
     activation, (points, dim) = grid.space.activation, grid.seen.shape
     if isinstance(grid.space.measure, Uniform) and activation.leak is not None:
         if dim == 2:
             return Circle(grid.seen, activation)
         if dim == 3 and points <= _MOST_FOR_GREAT_CIRCLES:
-            return GreatCircles(grid.seen, activation)
-    return OnSupport(grid, rng)
+            return GreatCircles(grid.seen, activation, most)
+    return OnSupport(grid, rng, most)
 
 
 class Union(Oracle):
