@@ -17,7 +17,7 @@ from rates.compression.report import CheckpointReport
 from rates.errors import InputError, lookup, require_memory
 from rates.files.arrays import Tensors, read_inputs, write_tensors
 from rates.files.atomic import PathLike, refuse_overwrite, replacing
-from rates.files.checkpoints import Block, block_of, blocks_under, layer_tensors, read_layer
+from rates.files.checkpoints import Block, block_of, blocks_under, find_blocks, layer_tensors, read_layer
 from rates.files.networks import load
 from rates.targets.networks import Layer
 
@@ -61,7 +61,7 @@ def compress_checkpoint(
     blocks = _chosen_blocks(tensors, layers, names)
     if transposed:
         blocks = {name: replace(block, transposed=True) for name, block in blocks.items()}
-    calibration, scoring = (_Inputs(source, blocks) for source in (inputs, held_out))
+    calibration, scoring = (_Inputs(source, blocks, find_blocks(tensors)) for source in (inputs, held_out))
 
     # Every block is checked before time is spent on the first.
     for name, block in blocks.items():
@@ -158,7 +158,7 @@ def _read(tensors: Tensors, block: Block, activation: ActivationLike | None) -> 
 class _Inputs:
     """The inputs of each block, read when they are asked for. `shared` says that all get the same ones."""
 
-    def __init__(self, source: Any, blocks: Collection[str]) -> None:
+    def __init__(self, source: Any, blocks: Collection[str], all_blocks: Collection[str]) -> None:
         if isinstance(source, str | os.PathLike):
             source = Tensors(source) if Path(source).suffix.lower() in _FORMATS else read_inputs(source)
         self.source, self.name = source, None
@@ -166,7 +166,7 @@ class _Inputs:
         if not isinstance(source, Mapping) or not (missing := [b for b in blocks if b not in source]):
             return
         # An array named after one block must never stand in for those of another.
-        lone = [name for name in source if len(source) == 1 and "." not in name and name not in blocks]
+        lone = [name for name in source if len(source) == 1 and "." not in name and name not in all_blocks]
         if len(missing) < len(blocks) or not ("x" in source or lone):
             raise InputError(
                 f"none of the inputs ({', '.join(source)}) is for {missing[0] or 'this block'}; "

@@ -19,7 +19,7 @@ _MOST_NOISE = 0.3
 # A round of Adam takes about this many operations, within these numbers of steps.
 _WORK, _FEWEST_STEPS, _MOST_STEPS = 2e10, 600, 2000
 # Each round's rate. The next is run only if this one cut the error by the share below.
-_RATES, _WORTH_MORE = (0.005, 0.03, 0.03, 0.005), 0.05
+_RATES, _WORTH_MORE = (0.005, 0.06, 0.02, 0.005), 0.05
 
 
 def _network(layer: Layer) -> Network:

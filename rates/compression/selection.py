@@ -87,8 +87,9 @@ class Selected(NamedTuple):
 
 
 def best_ridge(error: Callable[[float], float]) -> float:
-    """Walk along `RIDGES` from 0.1, either way, for as long as the error falls."""
-    error, place = cache(error), RIDGES.index(0.1)
+    """Walk along `RIDGES` for as long as the error falls, from the better of a large and a tiny one."""
+    error = cache(error)
+    place = RIDGES.index(min((0.1, 1e-8), key=error))
     for step in (-1, 1):
         while 0 <= place + step < len(RIDGES) and error(RIDGES[place + step]) < error(RIDGES[place]) * 0.9999:
             place += step

@@ -17,8 +17,8 @@ from rates.targets.networks import Layer
 class Block:
     """The names of one block's tensors.
 
-    `transposed` weights are stored as (inputs, outputs); None means that the shapes must tell. `obstacle` says
-    which tensor makes the block something other than a two-layer network, and how.
+    `transposed` weights are stored as (inputs, outputs); None means that the shapes must tell. `obstacle`
+    says which tensor makes the block something other than a two-layer network, and how.
     """
 
     w_in: str

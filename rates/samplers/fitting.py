@@ -17,7 +17,7 @@ FITTING_POINTS = 8192
 FEWEST_POINTS = 8
 _STAND_IN_DRAWS = 2**15
 # A Gram matrix of dense atoms gets about this many operations, unless that leaves too few equations.
-_WORK = 2**38
+_WORK = 2**36
 
 
 def lifted_inputs(target: AbstractTarget, x: FittingInputs, sampler: str) -> Float[np.ndarray, "points dim"]:

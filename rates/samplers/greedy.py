@@ -11,24 +11,33 @@ from rates.blocks import take
 from rates.errors import InputError, whole_number
 from rates.samplers import fitting
 from rates.samplers.base import FittingInputs
-from rates.samplers.pool import is_finite, pool_of
+from rates.samplers.pool import Pool, is_finite, pool_of
 from rates.samplers.series import AbstractSeries
+from rates.samplers.spread import QMC, small_sphere
 from rates.solvers.greedy import select
 from rates.solvers.refit import pulled
 from rates.targets.base import AbstractTarget
 from rates.targets.networks import AbstractNetwork, network_like
 
 
+def _candidates(key: PRNGKeyArray, target: AbstractTarget, count: int) -> Pool:
+    """A lattice where there is one: draws leave gaps, most of all where a signed density passes through 0."""
+    if count and all(small_sphere(law) for _, law in target.components()):
+        # On the circle an even lattice pairs w with −w, which has the same kinks.
+        return fitting.as_pool(QMC()(key, target, count - 1 + count % 2))
+    return pool_of(key, target, count)
+
+
 class Greedy(AbstractSeries):
     """Adds the neuron that most lowers the ℓ² error on the fitting inputs once all weights are refitted.
 
     It chooses among a finite target's own neurons, or among `candidates` draws (more, for a width above
-    half of that). It is biased, and reaches the optimal rate n^(-1/2-3/(2d)) on S^d while `points` is well
+    a quarter of that). It is biased, and reaches the optimal rate n^(-1/2-3/(2d)) on S^d while `points` is well
     above n. It stops short of n when no candidate adds anything.
     """
 
-    candidates: int = 4096
-    points: int = fitting.FITTING_POINTS
+    candidates: int = 2048
+    points: int = 16384
     ridge: float = 1e-10
 
     def __check_init__(self) -> None:
@@ -52,11 +61,12 @@ class Greedy(AbstractSeries):
         y = fitting.values_of(jr.fold_in(key, 0), target, x)
 
         def draws(n: int) -> int:
-            return 0 if finite else max(self.candidates, 2 ** (2 * int(n) - 1).bit_length())
+            rounded = 2 ** (int(n) - 1).bit_length()
+            return 0 if finite else max(self.candidates, min(4 * rounded, 4096), 2 * rounded)
 
         # Widths that share their candidates are prefixes of one selection.
         for count, group in groupby(widths, draws):
-            nested, pool = list(group), pool_of(jr.fold_in(key, 1), target, count)
+            nested, pool = list(group), _candidates(jr.fold_in(key, 1), target, count)
             gram, cross = fitting.regression(target, pool, x, y).inner_products()
             cross = pulled(gram, cross, fitting.unknowns(pool), self.ridge)
             chosen = select(gram, cross, max(nested), self.ridge)

@@ -68,7 +68,7 @@ class AbstractSpread(AbstractSeries):
         counts = _shared_out(np.array([sum(abs(mass) for mass, _ in part) for part in parts]), n)
         pools = [
             self._on_sphere(generator, part, sphere, count, shape)
-            if (sphere := _small_sphere(part[0].law))
+            if (sphere := small_sphere(part[0].law))
             else self._from_cube(generator, part[0], count)
             for part, count in zip(parts, counts.tolist(), strict=True)
         ]
@@ -101,7 +101,7 @@ def _mapped(u: Float[Array, "n groups k"], law: AbstractLaw) -> Float[Array, "n 
     return jax.vmap(law.from_uniform)(u)
 
 
-def _small_sphere(law: AbstractLaw) -> OnSphere | None:
+def small_sphere(law: AbstractLaw) -> OnSphere | None:
     sphere = law.on_sphere()
     return sphere if sphere and sphere.stop - sphere.start <= 3 else None
 
@@ -110,7 +110,7 @@ def _parts(components: Sequence[Component]) -> list[list[Component]] | None:
     """The components, with those on one small sphere together. None if a law offers nothing to go on."""
     parts: dict[OnSphere | int, list[Component]] = {}
     for c, component in enumerate(components):
-        sphere = _small_sphere(component.law)
+        sphere = small_sphere(component.law)
         if not sphere and not component.law.uniform_shape():
             return None
         parts.setdefault(sphere or c, []).append(component)

@@ -4,6 +4,7 @@ It needs only the inner products of the features with each other and with the ta
 depend on the number of inputs. It is NumPy in float64: the shapes change at every step, and nothing compiles.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy.linalg import solve_triangular
 
 # A feature with less than this share of its square outside the span of the chosen ones is round-off.
 _DEPENDENT = 1e-13
-_LONGEST_SHORTLIST = 64
+_SHORTLIST, _LONGEST_GUESS = 96, 36
 
 
 class Selection(NamedTuple):
@@ -42,68 +43,114 @@ def select(
     `ridge` times its own diagonal is added to `gram`. Zero and dependent features are never chosen, so fewer
     than `width` may come back.
     """
-    search = _Search(gram, cross, min(width, len(gram)), ridge)
-    size = 8
-    while len(search.order) < len(search.basis) and (taken := search.advance(size)):
-        size = min(_LONGEST_SHORTLIST, 2 * taken)
+    search, steps = _Search(gram, cross, min(width, len(gram)), ridge), _LONGEST_GUESS // 2
+    while (left := len(search.basis) - len(search.order)) and (taken := search.advance(min(steps, left))):
+        steps = min(_LONGEST_GUESS, (steps + 3 * taken) // 3 + 2)
     order = np.array(search.order, int)
     return Selection(order, np.tril(search.basis[: len(order), order].T), search.coordinates[: len(order)])
 
 
-class _Search:
-    """A pivoted Cholesky factorisation whose pivot is the feature with the largest gain.
+def _gains(squares: np.ndarray, remainder: np.ndarray, negligible: np.ndarray) -> np.ndarray:
+    """By how much each feature would lower the squared error.
 
-    A feature's gain is ‖residual‖²/remainder: `residual` is its inner product with the present error, and
-    `remainder` is its square outside the span of the chosen features.
+    `squares` is the squared norm of its inner product with the present error, and `remainder` is its own
+    square outside the span of the chosen features.
     """
+    return squares / np.where(remainder > negligible, remainder, np.inf)
+
+
+def _guess(
+    gram: Float[np.ndarray, "few few"],
+    residual: Float[np.ndarray, "few outputs"],
+    negligible: Float[np.ndarray, " few"],
+    steps: int,
+) -> tuple[list[int], Float[np.ndarray, "picks picks"]]:
+    """Greedy steps among a few features, as a pivoted Cholesky factorisation: the picks and their factor."""
+    overlaps = residual @ residual.T
+    remainder, squares = np.diagonal(gram).copy(), np.diagonal(overlaps).copy()
+    # Each step takes direction ⊗ change + change ⊗ direction from `overlaps`; only the row needed is formed.
+    directions, changes = np.zeros((2, steps, len(gram)))
+    picks: list[int] = []
+    for step in range(steps):
+        best = int(_gains(squares, remainder, negligible).argmax())
+        # After that much cancellation, the squares must be computed afresh.
+        if remainder[best] <= negligible[best] or squares[best] <= 1e-10 * overlaps[best, best]:
+            break
+        along, length = directions[:, best], math.sqrt(remainder[best])
+        direction = (gram[best] - along @ directions) / length
+        image = (overlaps[best] - along @ changes - changes[:, best] @ directions) / length
+        changes[step] = change = image - squares[best] / remainder[best] / 2 * direction
+        directions[step] = direction
+        squares -= 2 * direction * change
+        remainder -= direction * direction
+        remainder[best] = 0
+        picks.append(best)
+    return picks, np.tril(directions[: len(picks), picks].T)
+
+
+class _Search:
+    """`basis` has the inner products of every feature with the orthonormal basis of the chosen ones."""
 
     def __init__(self, gram: np.ndarray, cross: np.ndarray, width: int, ridge: float) -> None:
-        self.gram, self.residual = gram, np.array(cross, np.float64, order="C")
+        self.gram, self.cross = gram, np.ascontiguousarray(cross, np.float64)
+        self.squares = np.einsum("fo,fo->f", self.cross, self.cross)
         self.remainder = np.diagonal(gram).astype(np.float64) * (1 + ridge)
         self.negligible = _DEPENDENT * self.remainder
         self.order: list[int] = []
-        self.basis = np.empty((width, len(gram)))
-        self.coordinates = np.empty((width, cross.shape[1]))
+        self.basis, self.coordinates = np.empty((width, len(gram))), np.empty((width, cross.shape[1]))
 
-    def _gains(self, squares: Float[np.ndarray, " features"]) -> Float[np.ndarray, " features"]:
-        usable = self.remainder > self.negligible
-        return np.divide(squares, self.remainder, out=np.zeros_like(squares), where=usable)
+    def _residual(self, features: np.ndarray | slice) -> Float[np.ndarray, "some outputs"]:
+        done = len(self.order)
+        return self.cross[features] - self.basis[:done, features].T @ self.coordinates[:done]
 
-    def advance(self, size: int) -> int:
-        """Take steps for as long as the best feature is among the `size` that lead now; return how many.
-
-        A plain step reads every large array once, and waits on memory. Here matrix products prepare the whole
-        shortlist at once, and the steps touch only small arrays. The choices are exactly the plain ones.
-        """
-        start = len(self.order)
-        squares = np.einsum("fo,fo->f", self.residual, self.residual)
-        gains = self._gains(squares)
-        shortlist = np.argsort(-gains, kind="stable")[:size]
-        places = {feature: place for place, feature in enumerate(shortlist.tolist())}
-        columns = self.gram[shortlist] - self.basis[:start, shortlist].T @ self.basis[:start]
-        overlaps = self.residual[shortlist] @ self.residual.T
-        # Row i is the residual, as it was at the start, times the i-th new row of coordinates.
-        images = np.empty_like(overlaps)
-
-        for step in range(start, len(self.basis)):
-            best = int(gains.argmax())
-            if best not in places or not gains[best] > 0:
+    def _shortlist(self) -> tuple[Int[np.ndarray, " few"], Float[np.ndarray, "few outputs"]]:
+        """The leading features, best first, and their inner products with the error."""
+        for fresh in (False, True):
+            if fresh:
+                self.squares = np.sum(self._residual(slice(None)) ** 2, axis=1)
+            leaders = np.argsort(-_gains(self.squares, self.remainder, self.negligible))[:_SHORTLIST]
+            residual = self._residual(leaders)
+            # The running squares lose digits as the error falls, which shows in those of the leaders.
+            if np.allclose(
+                np.einsum("fo,fo->f", residual[:8], residual[:8]), self.squares[leaders[:8]], 1e-6, 0
+            ):
                 break
-            basis, coordinates = self.basis[start:step], self.coordinates[start:step]
-            along, length = basis[:, best], np.sqrt(self.remainder[best])
-            direction = (columns[places[best]] - along @ basis) / length
-            direction[best] = length
-            coordinate = (self.residual[best] - along @ coordinates) / length
-            images[step - start] = (overlaps[places[best]] - along @ images[: step - start]) / length
-            image = images[step - start] - (coordinates @ coordinate) @ basis
+        return leaders, residual
 
-            squares += direction * (direction * (coordinate @ coordinate) - 2 * image)
-            self.remainder -= direction * direction
-            self.remainder[best] = 0
-            self.basis[step], self.coordinates[step] = direction, coordinate
-            self.order.append(best)
-            gains = self._gains(squares)
+    def advance(self, steps: int) -> int:
+        """Take up to this many steps, and return how many.
 
-        stop = len(self.order)
-        self.residual -= self.basis[start:stop].T @ self.coordinates[start:stop]
-        return stop - start
+        A plain step reads every large array once, and waits on memory. Here the steps are first guessed among
+        the leading features. Matrix products then score all features after each guess, and the guesses stand
+        up to the first that another feature beats. So the choices are the plain ones.
+        """
+        done = len(self.order)
+        basis, coordinates = self.basis[:done], self.coordinates[:done]
+        leaders, residual = self._shortlist()
+        along = basis[:, leaders]
+        gram = self.gram[np.ix_(leaders, leaders)] - along.T @ along
+        np.fill_diagonal(gram, self.remainder[leaders])
+        picks, factor = _guess(gram, residual, self.negligible[leaders], steps)
+        if not picks:
+            return 0
+
+        guesses, index = leaders[picks], np.arange(len(picks))
+        rows = np.hstack([self.gram[guesses] - along[:, picks].T @ basis, residual[picks]])
+        rows[index, guesses] = self.remainder[guesses]
+        # SciPy's triangular solver would wake a second pool of threads, which then fights NumPy's.
+        for k in index:
+            rows[k] = (rows[k] - factor[k, :k] @ rows[:k]) / factor[k, k]
+        directions, new = np.hsplit(rows, [len(self.gram)])
+        products = new @ new.T
+        changes = new @ self.cross.T - (new @ coordinates.T) @ basis
+        changes -= (np.tril(products) - np.diag(np.diagonal(products) / 2)) @ directions
+
+        for k, guess in enumerate(guesses.tolist()):
+            if k and _gains(self.squares, self.remainder, self.negligible).argmax() != guess:
+                break
+            self.squares -= 2 * directions[k] * changes[k]
+            self.remainder -= directions[k] * directions[k]
+            self.remainder[guess] = 0
+            self.basis[done + k], self.coordinates[done + k] = directions[k], new[k]
+            self.order.append(guess)
+        return len(self.order) - done

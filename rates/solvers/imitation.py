@@ -13,6 +13,7 @@ from rates.activations import Activation
 from rates.precision import computing_in
 from rates.randomness import normal_rows
 from rates.solvers.moving import move
+from rates.solvers.refit import features
 from rates.targets.tables import Dense, Factored, Neurons
 
 BATCH = 256
@@ -61,7 +62,9 @@ def _size(values: np.ndarray, axis: int | tuple[int, ...] | None = None) -> np.n
     return np.sqrt(np.mean(np.square(values), axis=axis, keepdims=axis is not None))
 
 
-def _units(start: Network, x: Float[np.ndarray, "points dim"], scale: float) -> Network:
+def _units(
+    start: Network, x: Float[np.ndarray, "points dim"], activation: Activation, scale: float
+) -> Network:
     """A natural step for each parameter, so that one rate suits neurons and inputs of any scale."""
     spread = _size(x, 0)
     inverse = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
@@ -70,8 +73,12 @@ def _units(start: Network, x: Float[np.ndarray, "points dim"], scale: float) -> 
     if isinstance(atoms, Dense):
         operators = _size(atoms.operators * spread[None], (1, 2)) * inverse[None]
         return Network(Dense(operators), np.abs(start.weights), offset)
-    right = _size(atoms.right * spread, 1) * inverse
-    return Network(Factored(_size(atoms.left, 1), right), np.zeros_like(start.weights), offset)  # type: ignore[arg-type]
+    # In trained models a few neurons have huge outputs, where even a small relative step would undo the fit.
+    activity = _size(atoms.left, 1) * _size(features(atoms, x, activation), 0).T
+    usual = 2 * np.median(activity)
+    damping = np.divide(usual, activity, out=np.ones_like(activity), where=activity > usual)
+    left, right = damping * _size(atoms.left, 1), damping * _size(atoms.right * spread, 1) * inverse
+    return Network(Factored(left, right), np.zeros_like(start.weights), offset)  # type: ignore[arg-type]
 
 
 def _shifted(start: Network, units: Network, shift: Network) -> Network:
@@ -98,7 +105,7 @@ def imitate(
 
     `rate` is the largest step as a share of each neuron's size.
     """
-    units = _units(start, examples.x, scale)
+    units = _units(start, examples.x, activation, scale)
     with computing_in("float32"):
         data = start, units, examples, activation, np.array(scale)
         shift = move(_loss, jax.tree.map(np.zeros_like, start), data, steps=steps, rate=rate, key=key)
