@@ -16,7 +16,10 @@ SPREADS, DIM, OUTPUTS = np.geomspace(0.001, 10, 9), 6, 24
 CASES = {"ReLU, positive": (0.0, 0.0), "leaky ReLU, positive": (0.3, 0.0), "ReLU, signed": (0.0, 0.25)}
 RESULTS = {
     "3.2": ("Proposition 3.2", "A scalar f is Lipschitz with constant ‖a‖: |f(x) − f(x′)| ≤ ‖a‖ ‖x − x′‖."),
-    "3.15": ("Proposition 3.15", "In ℓ^p, taking the positive part is 1-Lipschitz: d*(y₊, y′₊) ≤ d*(y, y′)."),
+    "3.15": (
+        "Proposition 3.15",
+        "In ℓ^p with p > 1, the positive part is 1-Lipschitz: d*(y₊, y′₊) ≤ d*(y, y′).",
+    ),
     "3.16": ("Theorem 3.16", "A vector-valued f is Lipschitz into d*: d*(f(x), f(x′)) ≤ ‖a‖ ‖x − x′‖."),
     "3.20": (
         "Remark 3.20",

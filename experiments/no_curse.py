@@ -14,14 +14,14 @@ from rates.plots.style import measured, predicted
 
 NORMS = {"weak-star": "d*", "strong": "the strong norm"}
 STATEMENT = (
-    "There is no curse of dimensionality: neither the exponent −1/2 nor the constant depends on the "
-    "dimension of the inputs or outputs. The theorem is about d*; the strong norms go beyond it."
+    "There is no curse of dimensionality: the exponent stays −1/2 and the constant stays bounded in "
+    "every dimension of the inputs or outputs. The theorem is about d*; the strong norms go beyond it."
 )
 
 
 def compute(run: Run) -> Numbers:
-    def family(axis: str, targets: dict, norms: list[str]) -> Numbers:
-        options = {"widths": [4, 16, 64, 256], "p": 2, "points": 32, "replicates": run.size(96, 1024)}
+    def family(axis: str, targets: dict, norms: list[str], replicates: int) -> Numbers:
+        options = {"widths": [4, 16, 64, 256], "p": 2, "points": 32, "replicates": run.size(replicates, 1024)}
         sweeps = {
             norm: [run.sweep(each, norm=norm, **options) for each in targets.values()] for norm in norms
         }
@@ -33,10 +33,10 @@ def compute(run: Run) -> Numbers:
     cubes = {dim: rates.targets.Coordinates(dim) for dim in dims}
     waves = {points: rates.targets.Lipschitz(4, points, frequency=8) for points in meshes}
     return {
-        "ℓ² → ℓ^∞ on the sphere": family("input dimension", spheres, list(NORMS)),
+        "ℓ² → ℓ^∞ on the sphere": family("input dimension", spheres, list(NORMS), 64),
         # A scalar's strong norm is just twice its d*.
-        "ℓ^∞ → ℝ on the cube": family("input dimension", cubes, ["weak-star"]),
-        "ℓ² → Lip([0, 1])": family("mesh points", waves, list(NORMS)),
+        "ℓ^∞ → ℝ on the cube": family("input dimension", cubes, ["weak-star"], 256),
+        "ℓ² → Lip([0, 1])": family("mesh points", waves, list(NORMS), 128),
     }
 
 

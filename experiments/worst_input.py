@@ -26,7 +26,9 @@ def compute(run: Run) -> Numbers:
     }
     numbers = {}
     for name, target in cases.items():
-        worst_found, typical = np.zeros((2, run.size(24, 128), len(WIDTHS)))
+        # The largest error varies most from one network to the next in low dimension.
+        replicates = run.size(48 if target.dim == 2 else 20, 128)
+        worst_found, typical = np.zeros((2, replicates, len(WIDTHS)))
         x = np.random.default_rng(run.seed).normal(size=(256, target.dim))
         x /= np.linalg.norm(x, axis=1, keepdims=True)
         for r, k in np.ndindex(typical.shape):

@@ -54,6 +54,10 @@ TITLES = {
     "beyond-hilbert-inputs": "One network for all inputs in a Hilbert space",
     "beyond-sampler-limits": "Limits of the sampler",
     "beyond-negative-control": "A negative control",
+    "beyond-neyman": "Sharing out neurons by variance",
+    "beyond-trained": "Trained against sampled networks",
+    "beyond-f1-f2": "Trained neurons against random features",
+    "beyond-multiple-kernels": "Choosing among activations and measures",
     "banach-4.2": "Proposition 4.2: compactness",
     "banach-4.4": "Proposition 4.4: bounds on the norm",
     "banach-4.7": "Proposition 4.7: the certificate",
@@ -72,8 +76,8 @@ TITLES = {
     "rkbs-5.2": "Proposition 5.2: several activations",
     "rkbs-5.7": "Proposition 5.7: the predual",
     "rkbs-5.8": "Theorem 5.8: a minimiser exists",
-    "rkbs-5.10": "Proposition 5.10",
-    "rkbs-5.11": "Proposition 5.11",
+    "rkbs-5.10": "Proposition 5.10: minimising over features",
+    "rkbs-5.11": "Proposition 5.11: minimising over sums of features",
     "rkbs-5.12": "Theorem 5.12: the representer theorem",
 }
 

@@ -11,7 +11,7 @@ from rates.claims import Z_LIMIT
 from rates.targets import Coordinates, Extremal, Haar, Law, Layer, Lipschitz, Target, TwoSubspaces, Zonal
 
 X = np.array([[1, -2, 2, 4]]) / 5
-LEAKY = {"activation": "leaky-relu:0.1"}
+LEAKY = {"activation": "leaky-relu:0.5"}
 TARGETS = {
     "two subspaces": lambda: TwoSubspaces(4, 3, **LEAKY),
     "haar": lambda: Haar(4, 3, **LEAKY),
@@ -30,9 +30,9 @@ def test_f_and_the_covariance_are_those_of_the_draws(name):
     products = np.asarray(atoms.matrices()) @ X[0]
     if name == "layer":
         hidden = network.w_in @ X[0]
-        draws = n * network.w_out.T * np.maximum(hidden, 0.1 * hidden)[:, None]
+        draws = n * network.w_out.T * np.maximum(hidden, 0.5 * hidden)[:, None]
     else:
-        draws = n * weights[:, None] * np.maximum(products, 0.1 * products)
+        draws = n * weights[:, None] * np.maximum(products, 0.5 * products)
     centred = draws - target(X)
     excess = centred[:, :, None] * centred[:, None, :] - theory.limit_covariance(target, X, "iid")
     for sample in centred, excess:

@@ -27,7 +27,7 @@ def test_results_come_in_the_order_of_the_papers():
         "rkbs-3.5",
         "mine",
     ]
-    assert sorted(names[::-1], key=position) == names
+    assert sorted(names[3:] + names[2::-1], key=position) == names
 
 
 def test_each_result_has_its_link_verdicts_figure_and_command(tmp_path, monkeypatch):
