@@ -56,6 +56,7 @@ TITLES = {
     "beyond-negative-control": "A negative control",
     "beyond-neyman": "Sharing out neurons by variance",
     "beyond-trained": "Trained against sampled networks",
+    "beyond-atoms": "The number of atoms for vector outputs",
     "beyond-f1-f2": "Trained neurons against random features",
     "beyond-multiple-kernels": "Choosing among activations and measures",
     "banach-4.2": "Proposition 4.2: compactness",
