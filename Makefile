@@ -31,7 +31,7 @@ endif
 all: results/.make/reported ## Run the experiments, draw figures/ and print the verdicts
 
 results/.make/reported: $(CHOSEN:%=results/%.claims) $(CHOSEN:%=figures/%.svg) figures/README.md figures/claims.json \
-		results/.make/chosen experiments/suite/report.py
+		results/.make/chosen $(addprefix experiments/suite/,report.py page.py titles.py)
 	@rm -f $@
 	@$(SUITE) report $(CHOSEN)
 	@touch $@
