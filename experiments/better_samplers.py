@@ -13,28 +13,36 @@ from rates.plots.style import measured, predicted
 from rates.stats.means import power_mean
 
 WIDTHS = np.array([16, 32, 64, 128, 256, 512])
-SAMPLERS = ["iid", "importance", "stratified", "qmc", "iid+refit", "greedy", "iid+move"]
+REPLICATES = {
+    "iid": 32,
+    "importance": 4,
+    "stratified": 4,
+    "qmc": 4,
+    "iid+refit": 2,
+    "greedy": 2,
+    "iid+move": 2,
+}
+SAMPLERS = list(REPLICATES)
 CASES = {
     f"{place}, {kind}": (d, kind) for d, place in ((1, "Circle"), (2, "S²")) for kind in ("uniform", "zonal")
 }
 # The slopes to reach over these widths; the limits are −2 and −5/4.
 GOALS = {1: -1.9, 2: -1.2}
-SPHERES, FADING_WIDTH = [1, 2, 4, 15, 63], 256
+SPHERES, FADING_WIDTH = [1, 2, 7, 63], 256
 
 
 def compute(run: Run) -> Numbers:
     def sweep(d: int, kind: str, sampler: str, widths: np.ndarray | list[int]) -> rates.SweepResult:
         target = (rates.targets.Sphere if kind == "uniform" else rates.targets.Zonal)(d + 1, 1)
-        slow = sampler in ("greedy", "iid+move")
-        replicates = run.size(2, 16) if slow else run.size(16 if sampler == "iid" else 4, 64)
-        return run.sweep(target, sampler=sampler, widths=widths, p=2, norm="strong", replicates=replicates)
+        replicates = run.size(REPLICATES[sampler], 16 * REPLICATES[sampler])
+        options = {"widths": widths, "p": 2, "norm": "strong", "replicates": replicates}
+        # One narrow width needs fewer candidates and inputs than the default has.
+        light = sampler == "greedy" and len(widths) == 1
+        return run.sweep(target, sampler=rates.samplers.Greedy(1024, 4096) if light else sampler, **options)
 
-    # Moving neurons is the slowest, so the small run shows it on one target.
+    # Moving neurons compiles for each width, so only the large run has it.
     cases = {
-        case: {
-            sampler: sweep(*CASES[case], sampler, WIDTHS)
-            for sampler in (SAMPLERS if case == "S², zonal" else run.size(SAMPLERS[:-1], SAMPLERS))
-        }
+        case: {sampler: sweep(*CASES[case], sampler, WIDTHS) for sampler in run.size(SAMPLERS[:-1], SAMPLERS)}
         for case in CASES
     }
     known = {1: cases["Circle, uniform"], 2: cases["S², uniform"]}

@@ -1,8 +1,8 @@
 """Narrow layers made of a layer's own neurons: greedy selection with refitted weights, and pruning."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -67,7 +67,8 @@ class Selector:
         return Selected(self, found, np.concatenate([found.order, spare[~np.isin(spare, found.order)]]))
 
 
-class Selected(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Selected:
     """The family of one greedy selection. `order` goes on past it, through all of the layer's neurons."""
 
     selector: Selector

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,7 +18,12 @@ def draw_errors(axes: Axes, report: Report) -> None:
     """An F₁ bound far above the errors is named in a corner, since drawing it would flatten them."""
     for index, (name, errors) in enumerate(report.curves.items()):
         axes.plot(report.widths, errors, label=_LABELS[name], **measured(index))
-    result = measured(3) | {"marker": "*", "markersize": 11, "markeredgecolor": "black", "linestyle": ""}
+    result: dict[str, Any] = measured(3) | {
+        "marker": "*",
+        "markersize": 11,
+        "markeredgecolor": "black",
+        "linestyle": "",
+    }
     axes.plot(report.width, report.error, label="the layer returned", **result)
     errors = np.concatenate(list(report.curves.values()))
     if report.bound < 10 * errors.max():
@@ -38,10 +44,10 @@ def save_errors(reports: Mapping[str, Report], *paths: PathLike) -> None:
     rows = -(-len(reports) // columns)
     with figure(*paths) as canvas:
         canvas.set_size_inches(max(6.4, 3.8 * columns), 1 + 3 * rows)
-        legend = {}
+        legend: dict[Any, Any] = {}
         for place, (name, report) in enumerate(reports.items(), 1):
             axes = canvas.add_subplot(rows, columns, place)
             draw_errors(axes, report)
             axes.set_title(literal(name))
             legend |= {line.get_label(): line for line in axes.get_lines()}
-        canvas.legend(list(legend.values()), list(legend), loc="outside lower center", ncols=3)
+        canvas.legend(list(legend.values()), list(legend), loc="outside lower center", ncols=3)  # type: ignore[call-overload]

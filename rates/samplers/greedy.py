@@ -32,8 +32,8 @@ class Greedy(AbstractSeries):
     """Adds the neuron that most lowers the ℓ² error on the fitting inputs once all weights are refitted.
 
     It chooses among a finite target's own neurons, or among `candidates` draws (more, for a width above
-    a quarter of that). It is biased, and reaches the optimal rate n^(-1/2-3/(2d)) on S^d while `points` is well
-    above n. It stops short of n when no candidate adds anything.
+    a quarter of that). It is biased, and reaches the optimal rate n^(-1/2-3/(2d)) on S^d while `points` is
+    well above n. It stops short of n when no candidate adds anything.
     """
 
     candidates: int = 2048
@@ -74,4 +74,4 @@ class Greedy(AbstractSeries):
                 if len(chosen.order):
                     yield fitting.with_unknowns(target, take(pool.atoms, chosen.order[:n]), chosen.weights(n))
                 else:
-                    yield network_like(target, take(pool.atoms, [0]), [0.0])
+                    yield network_like(target, take(pool.atoms, [0]), np.zeros(1))

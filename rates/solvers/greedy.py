@@ -138,7 +138,7 @@ class _Search:
         rows = np.hstack([self.gram[guesses] - along[:, picks].T @ basis, residual[picks]])
         rows[index, guesses] = self.remainder[guesses]
         # SciPy's triangular solver would wake a second pool of threads, which then fights NumPy's.
-        for k in index:
+        for k in range(len(picks)):
             rows[k] = (rows[k] - factor[k, :k] @ rows[:k]) / factor[k, k]
         directions, new = np.hsplit(rows, [len(self.gram)])
         products = new @ new.T
