@@ -105,7 +105,7 @@ def judge(numbers: Numbers) -> list[Claim]:
         fits += [found["norm error"][:, -1].mean() < 0.25 for found in both]
         evidence = (
             f"every distance is at most {ratio.max():.0%} of a bound with explicit constants; at "
-            f"ε = 0.01 the error is at most {max(found['error'][:, -1].mean() for found in both):.3f} and the "
+            f"ε = 0.01 the error is {max(found['error'][:, -1].mean() for found in both):.3f} and the "
             f"norm within {max(found['norm error'][:, -1].mean() for found in both):.2f} of 2.5"
         )
         claims.append(Claim("banach-4.13", THEOREM, case, holds_if(ratio > 0, ratio <= 1, fits), evidence))

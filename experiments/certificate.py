@@ -58,7 +58,7 @@ def draw(numbers: Numbers, figure: Figure) -> None:
     reach = np.array([-2, 0, 2]) / numbers["source"]["bound"]
     axes.plot(np.degrees(reach), [-1, 1, -1], **predicted(1), label="steepest fall that the bound allows")
     axes.set(xlabel="angle θ of the neuron, in degrees", ylabel="ζ", xticks=range(0, 360, 90))
-    figure.legend(loc="outside upper center", ncols=3)
+    figure.legend(loc="outside upper center", ncols=2)
 
 
 def judge(numbers: Numbers) -> list[Claim]:

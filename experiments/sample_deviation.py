@@ -19,16 +19,20 @@ PENALTY, DELTA = 0.25, 0.5
 TAIL = 0.25
 
 
-def _unseen(random: np.random.Generator, samples: int) -> tuple[float, float]:
-    """The Bregman distance and the duality gap of one minimiser: the neuron that is 1 on the seen e_k.
+def _inputs(random: np.random.Generator, samples: int) -> np.ndarray:
+    """The k of each input."""
+    return np.floor((1 - random.uniform(size=samples)) ** (-1 / TAIL))
 
-    a† is the neuron (1, 1, ...), so f = 1 and ω = 1, and ζ(w) = Σ P(k) relu(w_k). The dual v = λ is feasible,
-    since no neuron in the unit cube has a mean above 1, so λ bounds the objective from below.
+
+def _gap(inputs: np.ndarray) -> float:
+    """The duality gap of the neuron that is 1 on the e_k that were seen and 0 on the others.
+
+    a† is the neuron (1, 1, ...), so f = 1 and ω = 1. The dual v = λ is feasible, since no neuron in the unit
+    cube has a mean above 1, so λ bounds the objective from below.
     """
-    draws = np.floor((1 - random.uniform(size=samples)) ** (-1 / TAIL))
-    seen = np.unique(draws)
-    objective = np.mean(np.abs(np.isin(draws, seen) - 1.0)) / 2 + PENALTY
-    return 1 - _chances(seen).sum(), objective - PENALTY
+    x = np.equal.outer(inputs, np.unique(inputs))
+    network = rates.targets.Atoms(np.ones((1, 1, x.shape[1])), [1], domain=1)
+    return np.mean(np.abs(network(x) - 1)) / 2 + PENALTY * network.weight_norm - PENALTY
 
 
 def _chances(k: np.ndarray) -> np.ndarray:
@@ -43,15 +47,14 @@ def compute(run: Run) -> Numbers:
     grid = on_circle(np.linspace(0, 2 * np.pi, 2**14, endpoint=False))
     powers = np.asarray(rates.spaces.weak_star(target(grid)), float) ** 2
     means = [random.choice(powers, (replicates, m)).mean(axis=1) for m in SAMPLES]
-    distances, gaps = np.transpose(
-        [[_unseen(random, m) for m in SAMPLES] for _ in range(replicates)], (2, 0, 1)
-    )
+    # ζ(w) = Σ P(k) relu(w_k), so that neuron's Bregman distance is the chance of an input not yet seen.
+    seen = [[_chances(np.unique(_inputs(random, m))).sum() for m in SAMPLES] for _ in range(replicates)]
     return {
         "deviations": np.abs(np.transpose(means) - powers.mean()),
         "exact": powers.std() / np.sqrt(SAMPLES),
         "bound": target.mass**2 / (DELTA * np.sqrt(SAMPLES)),
-        "distances": distances,
-        "gap": gaps.max(),
+        "distances": 1 - np.array(seen),
+        "gap": _gap(_inputs(random, 256)),
     }
 
 
@@ -70,7 +73,7 @@ def draw(numbers: Numbers, figure: Figure) -> None:
         SAMPLES, distance[0] * np.sqrt(SAMPLES[0] / SAMPLES), **predicted(0), label="claimed slope −1/2"
     )
     trained.set(xlabel="samples m", ylabel="Bregman distance", title="A minimiser for inputs in ℓ¹")
-    fixed.legend()
+    fixed.legend(loc="center right")
     trained.legend()
 
 
@@ -82,7 +85,7 @@ def judge(numbers: Numbers) -> list[Claim]:
         f"slope {rates.fit_rate(SAMPLES, deviations, trim=False).slope:.3f}; {share:.0%} within the bound"
     )
     fit = rates.fit_rate(SAMPLES, numbers["distances"], trim=False)
-    slow = counterexample_if(numbers["gap"] == 0, fit.slope - Z_LIMIT * fit.stderr > -0.3)
+    slow = counterexample_if(abs(numbers["gap"]) < 1e-12, fit.slope - Z_LIMIT * fit.stderr > -0.3)
     reason = f"slope {fit.slope:.3f}: the proof applies Lemma 4.12 to a function that depends on the sample"
     return [
         Claim("banach-4.12", LEMMA, "ℝ² → ℓ^∞ with three outputs, p = 2", verdict, evidence),

@@ -78,7 +78,7 @@ def capacity(problem: Lasso, dim: int) -> int:
 
 
 def slide(
-    problem: Lasso, oracle: OnSphere, start: tuple[Neurons, Directions], steps: int, seed: int
+    problem: Lasso, oracle: OnSphere, start: tuple[Neurons, Directions], seed: int, quick: bool
 ) -> tuple[Neurons, Directions]:
     """Fill `start` up with random neurons and move them all. The weights that come back are rough."""
     y, random = problem.y, np.random.default_rng(seed)
@@ -86,7 +86,9 @@ def slide(
     _, spread, axes = np.linalg.svd(oracle.x, full_matrices=False)
     x_scale = np.linalg.norm(spread) / len(y) ** 0.5
     y_scale, loss_scale = np.linalg.norm(y) / len(y) ** 0.5, problem.loss.mean(0 * y, y)
-    width, (neurons, weights) = capacity(problem, oracle.dim), start
+    width, steps, (neurons, weights) = capacity(problem, oracle.dim), 400, start
+    if quick:
+        width, steps = min(width, 384), 100
 
     masses = sizes(weights) * x_scale / y_scale
     kept = np.argsort(-masses)[:width]

@@ -117,7 +117,7 @@ def _solve(
         raise InputError("the data term overflows; rescale y, or lower p")
     if isinstance(oracle, Multistart) and problem.penalty < 0.7 * _largest_penalty(problem, oracle):
         start = start or (np.zeros((0, oracle.dim)), problem.y[:0])
-        start = slide(problem, oracle, start, 100 if rough else 400, request.seed)
+        start = slide(problem, oracle, start, request.seed, rough)
     spent = 0.0
 
     def watch(state: Solution) -> bool:
