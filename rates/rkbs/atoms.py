@@ -13,7 +13,7 @@ from rates.rkbs.finite import Found, solve_on
 from rates.rkbs.goals import AbstractGoal, Regularised
 from rates.rkbs.grids import Grid
 from rates.rkbs.search import Union, oracle_for
-from rates.rkbs.spaces import AbstractSpace, Sum
+from rates.rkbs.spaces import AbstractSpace, Sum, combine
 from rates.solvers.generation import Solution, generate
 from rates.solvers.oracles import Oracle
 from rates.solvers.problems import Lasso
@@ -102,7 +102,7 @@ def refine_atoms(
     first, best, gaps = grids, _Dual(0 * goal.y, np.zeros(len(grids)), 0.0), [1.0]
 
     def proved(v: Vector, norms: Vector) -> _Dual:
-        scaled = goal.feasible(v, space.combine(iter(norms), dual=True))
+        scaled = goal.feasible(v, combine(space, norms, dual=True))
         return _Dual(scaled, norms * (scaled @ v) / (v @ v or 1), -goal.cost(scaled))
 
     for _ in range(_MOST_ROUNDS):

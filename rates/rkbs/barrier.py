@@ -14,7 +14,7 @@ import scipy.linalg
 from rates.rkbs.constraints import AbstractNorm, Features, Matrix, Tangent, Vector, box_tangent
 from rates.rkbs.features import conjugate
 from rates.rkbs.goals import AbstractGoal
-from rates.rkbs.spaces import AbstractSpace, Sum
+from rates.rkbs.spaces import AbstractSpace, Sum, combine
 
 _MAX_STEPS = 200
 
@@ -184,8 +184,8 @@ def _improved(
     """Any coefficients and any v prove bounds, so the best of each are kept."""
     pairs = list(zip(norms, coefficients, strict=True))
     f = np.sum([norm.values(c) for norm, c in pairs], axis=0)
-    if (upper := goal.primal(f, space.combine(norm.size(c) for norm, c in pairs))) < best.upper:
+    if (upper := goal.primal(f, combine(space, [norm.size(c) for norm, c in pairs]))) < best.upper:
         best = best._replace(coefficients=coefficients, upper=upper)
     v = v if goal.box is None else np.clip(v, *goal.box)
-    v = goal.feasible(v, space.combine((norm.dual(v) for norm in norms), dual=True))
+    v = goal.feasible(v, combine(space, (norm.dual(v) for norm in norms), dual=True))
     return best._replace(v=v, lower=lower) if (lower := -goal.cost(v)) > best.lower else best

@@ -8,7 +8,7 @@ from scipy.optimize import nnls
 from rates.rkbs.barrier import Optimum
 from rates.rkbs.constraints import AbstractNorm, Features, Vector, add_gram
 from rates.rkbs.goals import AbstractGoal, LeastNorm
-from rates.rkbs.spaces import AbstractSpace
+from rates.rkbs.spaces import AbstractSpace, combine
 from rates.rkbs.span import pivoted_cholesky, solve_lower
 
 # The relative misfit of whitened values that is left to an interpolant.
@@ -29,7 +29,7 @@ def cleaned(
         trial = [changes.get(k, c) for k, c in enumerate(optimum.coefficients)]
         if isinstance(goal, LeastNorm) and not _restore(norms, trial, goal.y):
             return False
-        size = space.combine(norm.size(c) for norm, c in zip(norms, trial, strict=True))
+        size = combine(space, [norm.size(c) for norm, c in zip(norms, trial, strict=True)])
         if (upper := goal.primal(_values(norms, trial), size)) <= allowed:
             optimum = optimum._replace(coefficients=trial, upper=upper)
         return upper <= allowed

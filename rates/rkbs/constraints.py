@@ -139,14 +139,14 @@ class Features(AbstractNorm):
         return lq(coefficients, self.p)
 
     @cached_property
-    def _gram(self) -> Gram:
+    def gram(self) -> Gram:
         return Gram(self.rows.T @ self.rows)
 
     def tangent(self, z: Vector, columns: slice, bound: int, blur: float) -> Tangent:
         if self.p == 1:
             return self._flat_tangent(z, columns, bound)
         if self.p == 2:
-            tangent = self._gram.tangent(z, columns, bound, blur)
+            tangent = self.gram.tangent(z, columns, bound, blur)
             return tangent._replace(primal=lambda *step: self.rows @ tangent.primal(*step))
         q, ζ = conjugate(self.p), self.rows @ z[columns]
         # For q < 2, |ζ|^q is infinitely curved at 0.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -50,7 +50,14 @@ def solve_on(
     def solver(norms: Sequence[AbstractNorm], goal: AbstractGoal) -> Optimum:
         # Removing dust from a loss with kinks costs many times the gap, so leave room for that.
         room = 100 if clean and len(norms) > 1 and goal.box is not None else 1
-        optimum = minimise(space, norms, goal, tolerance / room)
+        # With good conditioning, a Hilbert space needs only its Gram matrix until the end.
+        compact = [
+            n.gram if isinstance(goal, LeastNorm) and isinstance(n, Features) and n.p == 2 else n
+            for n in norms
+        ]
+        optimum = minimise(space, compact, goal, tolerance / room)
+        triples = zip(norms, compact, optimum.coefficients, strict=True)
+        optimum = optimum._replace(coefficients=[c if n is used else n.rows @ c for n, used, c in triples])
         return (
             cleaned(space, norms, goal, optimum, tolerance) if clean and optimum.upper < math.inf else optimum
         )
@@ -83,6 +90,11 @@ def _interpolate(grids: Sequence[Grid], norms: list[AbstractNorm], y: Vector, so
         norm = float(np.linalg.norm(goal.y))
         v = span.unwhiten(goal.y / norm)
         return Found(grids, [norm * v], v, norm, norm, np.array([norm]), np.ones(1), span.round_off(y, v))
+    if span.is_well_conditioned and all(isinstance(norm, Features) and norm.p > 1 for norm in norms):
+        # Whitening the features would cost more than the solve.
+        optimum = solver(norms, LeastNorm(y, span.unwhiten(goal.y)))
+        if optimum.upper < math.inf:
+            return replace(_found(grids, norms, optimum), round_off=span.round_off(y, optimum.v))
     factors = {}
     for k in range(len(norms)):
         if isinstance(norms[k], Gram):

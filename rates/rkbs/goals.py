@@ -37,8 +37,8 @@ class AbstractGoal(abc.ABC):
 
 
 class LeastNorm(AbstractGoal):
-    def __init__(self, y: Vector) -> None:
-        self.y, self.radius, self.inside = y, 1.0, y
+    def __init__(self, y: Vector, start: Vector | None = None) -> None:
+        self.y, self.radius, self.inside = y, 1.0, y if start is None else start
 
     def cost(self, v: Vector) -> float:
         return -float(self.y @ v)
@@ -47,7 +47,7 @@ class LeastNorm(AbstractGoal):
         return -self.y, np.zeros_like(v)
 
     def primal(self, f: Vector, norm: float) -> float:
-        """For whitened values, where removing a misfit costs about its share of the norm."""
+        """For well-conditioned features, where removing a misfit costs about its share of the norm."""
         misfit = float(np.linalg.norm(f - self.y) / np.linalg.norm(self.y))
         return norm * (1 + misfit) if misfit < 1e-6 else math.inf
 

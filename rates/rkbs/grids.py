@@ -82,11 +82,10 @@ class Grid:
     def norm(self) -> AbstractNorm:
         if self.rule is None:
             return Gram(self.space.kernel(self.x))
-        rows = self.nodes @ self.seen.T
-        for block in row_blocks(*rows.shape):
-            np.multiply(
-                activate(self.space.activation, rows[block]), self.folds[block, None], out=rows[block]
-            )
+        rows = np.empty((len(self.nodes), len(self.x)))
+        for block in row_blocks(len(rows), len(self.x), 2**15):
+            features = activate(self.space.activation, self.nodes[block] @ self.seen.T)
+            np.multiply(features, self.folds[block, None], out=rows[block])
         return Features(rows, self.space.p)
 
     def certificate(self, v: Vector) -> Vector:

@@ -18,7 +18,7 @@ from rates.rkbs.grids import Grid
 from rates.rkbs.problems import Outputs, checked_data, fit, scalar_loss, solution_from
 from rates.rkbs.refinement import COARSE, Refinement, check_size
 from rates.rkbs.solution import Solution
-from rates.rkbs.spaces import AbstractSpace, as_space
+from rates.rkbs.spaces import AbstractSpace, as_space, combine
 from rates.solvers.losses import Loss
 from rates.training.request import positive
 from rates.training.scaling import Scaling
@@ -156,7 +156,7 @@ class _Validation:
         """From about this penalty on, the zero function is optimal."""
         v, rng = self.loss.derivative(0 * self.y, self.y) / len(self.y), np.random.default_rng(self.seed)
         duals = (Grid(leaf, self.x).with_nodes(1024, rng).dual(v) for leaf in space.leaves())
-        return space.combine(duals, dual=True)
+        return combine(space, duals, dual=True)
 
     def _attempt(self, space: AbstractSpace, penalty: float) -> Trial:
         x, y, held = self.x, self.y, self.held

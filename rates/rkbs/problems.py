@@ -14,7 +14,7 @@ from rates.rkbs.goals import LeastNorm, Regularised
 from rates.rkbs.measures import AbstractMeasure
 from rates.rkbs.refinement import COARSE, Bracket, Refinement
 from rates.rkbs.solution import Solution
-from rates.rkbs.spaces import AbstractSpace, Lp, SpaceLike, as_space
+from rates.rkbs.spaces import AbstractSpace, Lp, SpaceLike, as_space, combine
 from rates.solvers.losses import Loss, WeakStarPower, as_loss
 from rates.training.request import positive, sample_rows
 
@@ -160,13 +160,13 @@ def solution_from(
     parts = tuple(grid.part(scale * c) for grid, c in zip(found.grids, found.coefficients, strict=True))
     if goal is None:
         unit, objective = scale, bracket.estimate
-        norms = scale * found.norms * (objective / (space.combine(iter(found.norms)) or 1))
+        norms = scale * found.norms * (objective / (combine(space, found.norms) or 1))
     else:
         unit, objective, norms = 1 / len(goal.y), found.upper, found.norms
     return Solution(
         space=space,
         function=Model(parts, tuple(leaf.name for leaf in space.leaves())),
-        norm=float(space.combine(iter(norms))),
+        norm=float(combine(space, norms)),
         part_norms=norms,
         objective=float(unit * objective),
         lower=float(unit * bracket.lower),

@@ -1,9 +1,11 @@
 """From finite programs to the spaces themselves: add nodes until the quadrature error is small."""
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from rates.errors import InputError, require_memory
 from rates.rkbs.atoms import fit_atoms, is_l1, refine_atoms
@@ -12,7 +14,7 @@ from rates.rkbs.finite import Found, NoInterpolant, checked_span, solve_on
 from rates.rkbs.goals import AbstractGoal, LeastNorm, Regularised
 from rates.rkbs.grids import Grid
 from rates.rkbs.search import oracle_for
-from rates.rkbs.spaces import AbstractSpace
+from rates.rkbs.spaces import AbstractSpace, combine
 from rates.rkbs.span import Span
 from rates.rkbs.streaming import STREAMED_P, stream_least_norm
 
@@ -24,6 +26,7 @@ _FIRST_NODES, _MOST_NODES = 2**10, 2**20
 _CHEAP, _LARGE, _STORED, _STREAMED = 2**22, 2**24, 2**26, 2**30
 _HELD_OUT_RULES = 4
 _SMALL, _MOST_FOR_CIRCLE = 512, 1500
+_thread_pools = cache(ThreadpoolController)
 
 
 class Bracket(NamedTuple):
@@ -56,7 +59,7 @@ def bracket(space: AbstractSpace, goal: AbstractGoal, found: Found, rng: np.rand
             duals[:, k] = [grid.with_nodes(2 * grid.count, rng).dual(found.v) for _ in duals]
         shifts = (1 - found.duals / np.where(duals > 0, duals, 1)) @ (found.norms * found.duals)
         shift, noise = shifts.mean(), 3 * shifts.std(ddof=1)
-        proved = -goal.cost(goal.feasible(found.v, space.combine(iter(duals.mean(axis=0)), dual=True)))
+        proved = -goal.cost(goal.feasible(found.v, combine(space, duals.mean(axis=0), dual=True)))
         lower = min(proved, lower - shift) - noise
         estimate, upper = upper - shift + max(shift, 0) / 2, upper + max(-2 * shift, 0) + noise
         error = abs(shift) + noise
@@ -175,16 +178,22 @@ class Refinement:
         searched = [grid for grid in grids if grid.needs_search]
         sure = all(grid.on_circle or oracle_for(grid, rng).exact for grid in searched)
         tolerance = self.tolerance or (FINE if sure else COARSE / 10)
+        # NumPy and SciPy each keep a pool of threads, and on small matrices the two only hold each other up.
+        with _thread_pools().limit(limits=1 if self.m <= _SMALL else None, user_api="blas"):
+            return bracket(self.space, goal, self._solve_on(grids, count, tolerance), rng)
+
+    def _solve_on(self, grids: list[Grid], count: int, tolerance: float) -> Found:
+        goal, rng = self.goal, self.rng
         if self.is_lasso and isinstance(goal, Regularised):
             found = fit_atoms(grids, goal, tolerance, rng)
             # Nearly interpolating with a kinked loss can stall the lasso's solver, but not the dense one.
             if found.certified and found.lower < (1 - tolerance) * found.upper and self.m <= _SMALL:
                 again = refine_atoms(self.space, grids, goal, tolerance / 2, rng)
                 found = min(found, again, key=lambda each: each.upper - each.lower)
-        elif searched:
+        elif any(grid.needs_search for grid in grids):
             found = refine_atoms(self.space, grids, goal, tolerance / 2, rng)
         elif self.span is not None and self._can_stream and count * self.m > _LARGE:
             found = stream_least_norm(grids[0], self.span, goal.y)
         else:
             found = solve_on(self.space, grids, goal, min(tolerance, 100 * FINE) / 4)
-        return bracket(self.space, goal, found, rng)
+        return found

@@ -2,7 +2,7 @@
 
 import abc
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import Any
 
@@ -31,10 +31,6 @@ class AbstractSpace(eqx.Module):
     @abc.abstractmethod
     def leaves(self) -> tuple["Lp", ...]:
         """The spaces that are no sums, in order."""
-
-    @abc.abstractmethod
-    def combine(self, norms: Iterator[float], dual: bool = False) -> float:
-        """The norm, or the dual norm, from those in the leaves."""
 
     def __add__(self, other: "AbstractSpace") -> "Sum":
         """The ℓ¹ sum."""
@@ -90,9 +86,6 @@ class Lp(AbstractSpace):
 
     def leaves(self) -> tuple["Lp", ...]:
         return (self,)
-
-    def combine(self, norms: Iterator[float], dual: bool = False) -> float:
-        return next(norms)
 
     def seen(self, x: Points) -> Points:
         """What unscaled weights act on: the measure's coordinates of x and the bias's 1, times its scale."""
@@ -157,9 +150,14 @@ class Sum(AbstractSpace):
     def leaves(self) -> tuple[Lp, ...]:
         return tuple(leaf for space in self.spaces for leaf in space.leaves())
 
-    def combine(self, norms: Iterator[float], dual: bool = False) -> float:
-        terms = np.array([space.combine(norms, dual) for space in self.spaces])
-        return lq(terms, conjugate(self.p) if dual else self.p)
+
+def combine(space: AbstractSpace, norms: Iterable[float], dual: bool = False) -> float:
+    """The norm in `space`, or the dual norm, from those in its leaves."""
+    norms = iter(norms)
+    if not isinstance(space, Sum):
+        return float(next(norms))
+    terms = np.array([combine(term, norms, dual) for term in space.spaces])
+    return lq(terms, conjugate(space.p) if dual else space.p)
 
 
 SpaceLike = AbstractSpace | str | Sequence[AbstractSpace | str]

@@ -55,6 +55,11 @@ class Span:
         """The points whose values decide the rest."""
         return self.order[: self.rank]
 
+    @property
+    def is_well_conditioned(self) -> bool:
+        lengths = np.abs(self.factor.diagonal()) * self.sizes[self.pivots]
+        return self.rank == len(self.order) and lengths.min() > 1e-3 * lengths.max()
+
     def whiten(self, values: np.ndarray) -> np.ndarray:
         """From the values at the pivots, along the last axis."""
         return solve_lower(self.factor, (values / self.sizes[self.pivots]).T).T
@@ -98,7 +103,9 @@ def span_of(norms: Sequence[AbstractNorm], masses: Sequence[float], sizes: Vecto
     for norm, mass in zip(norms, masses, strict=True):
         if isinstance(norm, Gram):
             total += norm.rows
-        elif isinstance(norm, Features):
+        elif isinstance(norm, Features) and norm.p == 2:
+            total += norm.gram.rows / mass
+        else:
             add_gram(total, norm.rows, np.full(len(norm.rows), 1 / mass))
     total /= sizes
     total /= sizes[:, None]
