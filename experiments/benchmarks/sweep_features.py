@@ -90,15 +90,15 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform 
     show("Memory of the whole process: Sphere(8, 16) on 4,096 inputs", rows)
 
 
-def precision(trials: int = 500) -> None:
+def precision(trials: int = 1000) -> None:
     """One scalar error a replicate, nested over the widths: the noisiest kind of sweep. Its slope is −1/2."""
     target, rows = rates.targets.Extremal(outputs=1), []
-    for width in (0.2, 0.1):
-        options = {"widths": [16, 64, 256, 1024], "p": 2, "interval": width, "progress": False}
-        results = [rates.sweep(target, seed=seed, **options) for seed in range(trials)]
-        covered = np.mean([fit.low <= -0.5 <= fit.high for fit in (result.fit() for result in results)])
-        replicates = np.median([result.replicates for result in results])
-        rows.append({"interval": width, "median replicates": replicates, "coverage %": 100 * covered})
+    for asked in ({"interval": 0.1}, {"replicates": 160}):
+        options: dict[str, Any] = {"widths": [16, 64, 256, 1024], "p": 2, "progress": False, **asked}
+        fits = [rates.sweep(target, seed=seed, **options).fit() for seed in range(trials)]
+        row = {"asked for": asked, "median replicates": np.median([fit.replicates for fit in fits])}
+        row["widest interval"] = max(fit.high - fit.low for fit in fits)
+        rows.append(row | {"coverage %": 100 * np.mean([fit.low <= -0.5 <= fit.high for fit in fits])})
     show(f"Asking for an interval's width: coverage of the true slope in {trials} sweeps", rows)
 
 

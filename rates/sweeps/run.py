@@ -140,8 +140,7 @@ def _run(
             if interval is None or (needed := _replicates_for(current, interval)) == replicates:
                 return current
             request.check_replicates(needed, job.widths, job.problem.p)
-            # An early estimate of the spread is rough, so the count grows in stages.
-            replicates = min(needed, max(32, 4 * replicates))
+            replicates = needed
 
 
 def _replicates_for(result: SweepResult, interval: float) -> int:
@@ -151,11 +150,12 @@ def _replicates_for(result: SweepResult, interval: float) -> int:
     # Stopping on a few replicates that happen to agree would spoil the coverage.
     if result.replicates < 32:
         return 32
+    # The count is set from the data so far, with a margin, so that the sweep seldom stops at a lucky moment.
     widest = max(fit.high - fit.low for fit in map(result.fit, result.p))
     return (
         result.replicates
         if widest <= interval
-        else math.ceil(1.15 * result.replicates * (widest / interval) ** 2)
+        else math.ceil(1.3 * result.replicates * (widest / interval) ** 2)
     )
 
 
