@@ -92,7 +92,8 @@ def commands() -> None:
 LARGE = {
     "norm, p = 2": "interpolate(x, y)",
     "norm, p = 1.5": "interpolate(x, y, 'relu,p=1.5')",
-    "fit, three spaces": "fit(x, y, ['relu', 'cosine,measure=normal', 'cosine,measure=normal,scale=3'], penalty=1e-3)",
+    "fit, three spaces": "fit(x, y, ['relu', 'cosine,measure=normal', 'cosine,measure=normal,scale=3'], "
+    "penalty=1e-3)",
 }
 _MEASURE = """
 import json, resource, sys, time
