@@ -60,7 +60,12 @@ def read_data(
         "count": len(table.columns),
     }
     values = table.matrix(inputs + outputs)
-    return Data(*np.hsplit(values, [len(inputs)]), (*table.notes, note), {_COLUMNS: json.dumps(columns)})
+    return Data(
+        values[:, : len(inputs)],
+        values[:, len(inputs) :],
+        (*table.notes, note),
+        {_COLUMNS: json.dumps(columns)},
+    )
 
 
 def read_model_inputs(

@@ -1,6 +1,6 @@
 """The fit of a trained network, its gap round by round, and its validation curve."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from rates.training.result import Trained
 
 _MOST_POINTS = 2000
-_CLOUD = {"linestyle": "", "markersize": 2.5, "alpha": 0.5, "markeredgewidth": 0}
+_CLOUD: dict[str, Any] = {"linestyle": "", "markersize": 2.5, "alpha": 0.5, "markeredgewidth": 0}
 
 
 def draw_training(figure: Figure, solved: "Trained") -> None:

@@ -98,7 +98,10 @@ class Residuals:
 
 
 class Weights(Protocol):
-    cone: Orthant
+    features: Float[np.ndarray, "samples neurons"]
+
+    @property
+    def cone(self) -> Orthant: ...
 
     def predictions(self) -> Outputs: ...
 
@@ -143,6 +146,8 @@ def interior_point(weights: Weights, loss: Loss, y: Outputs, tolerance: float) -
             objective = len(y) * loss.mean(f, y) + abs(weights.cost())
             if product < 1e3 * max(tolerance, 1e-6) * objective:
                 gap = abs(objective - len(y) * loss.dual_mean(residuals.dual, y))
+                # A weight just below zero is clipped, which at a small penalty can cost more than the gap.
+                gap += len(y) * abs(loss.mean(weights.features @ weights.weights(), y) - loss.mean(f, y))
                 error = max(gap / objective, product / objective, weights.infeasibility(residuals.dual))
                 stalled += 1
                 if error < least:
@@ -156,6 +161,8 @@ def interior_point(weights: Weights, loss: Loss, y: Outputs, tolerance: float) -
             centre = max(shrink**3 * product, 1e-3 * tolerance * objective) / degree
             # Near the end the system is stiff, and a second pass recovers what the first rounded away.
             length = 0.99 / max(0.99, newton(centre, 2 if product < 1e-4 * objective else 1))
-            for part in (weights, residuals, *cones):
-                part.advance(length)
+            weights.advance(length)
+            residuals.advance(length)
+            for cone in cones:
+                cone.advance(length)
     return best if least < np.inf else Restricted(weights.weights(), residuals.dual)

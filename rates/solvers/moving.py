@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import jax.random as jr
 import numpy as np
 import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
+
+from rates.blocks import compiled
 
 Objective = Callable[[Any, Any, PRNGKeyArray], Float[Array, ""]]
 
@@ -35,7 +36,7 @@ def move(
     return jax.tree.map(np.array, _descend(objective, parameters, data, np.asarray(steps), rates, key))
 
 
-@eqx.filter_jit
+@compiled
 def _descend(
     objective: Objective,
     parameters: PyTree[Array],

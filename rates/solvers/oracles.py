@@ -75,7 +75,7 @@ class Dictionary(Oracle):
         # The best columns are often near copies of one another, so each must differ from those before it.
         best = np.argsort(-merit)[: max(256, 4 * len(current))]
         columns = unit(self.columns[:, best].T)
-        unlike, chosen = np.abs(columns @ columns.T) < 0.999, []
+        unlike, chosen = np.abs(columns @ columns.T) < 0.999, list[np.intp]()
         free = np.ones(len(best), bool)
         while free.any() and len(chosen) < max(16, len(current) // 2):
             chosen.append(first := free.argmax())

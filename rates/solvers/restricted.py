@@ -99,7 +99,7 @@ class Polyhedral:
         return self._predict(self.z)
 
     def cost(self) -> float:
-        return self.costs @ self.z
+        return float(self.costs @ self.z)
 
     def infeasibility(self, dual: Outputs) -> float:
         outside = -(self.limits @ self.z).min() / self.cone.slack.sum()

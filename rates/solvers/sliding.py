@@ -49,7 +49,7 @@ def _joint(parameters: tuple[Array, Array], data: _Data, key: PRNGKeyArray) -> F
     else:
         v = v * data.rows
         shares = (jnp.sum(w * w, axis=1, keepdims=True) + v * v) / 2
-        norm = sum(jnp.max(jnp.sum(shares * (sign * v > 0), axis=0)) for sign in (1, -1))
+        norm = jnp.sum(shares * (v > 0), axis=0).max() + jnp.sum(shares * (v < 0), axis=0).max()
     return (
         data.loss.mean(_features(w, data) @ v * data.y_scale, data.y) / data.loss_scale + data.penalty * norm
     )
@@ -100,9 +100,8 @@ def slide(
 
     numbers = oracle.x @ axes.T / x_scale, y, problem.penalty * y_scale / x_scale / loss_scale
     arrays = [np.asarray(array, float) for array in (*numbers, x_scale, y_scale, loss_scale)]
-    data = _Data(
-        *arrays, (v != 0) * 1.0 if isinstance(problem, RowLasso) else None, oracle.activation, problem.loss
-    )
+    rows = (v != 0) * 1.0 if isinstance(problem, RowLasso) else None
+    data = _Data._make([*arrays, rows, oracle.activation, problem.loss])
     rate = 0.5 * typical / len(axes) ** 0.5
     with computing_in("float64"):
         if isinstance(problem.loss, Squared):

@@ -70,7 +70,7 @@ def train(
         dictionary=dictionary, debias=debias, tolerance=tolerance, rounds=rounds, seed=seed,
         progress=progress,
     )  # fmt: skip
-    oracle, start, trials = request.oracle(), None, ()
+    oracle, start, trials = request.oracle(), None, tuple[Trial, ...]()
     with _bar(request) as bar:
         if penalty is None:
             penalty, start, trials = _choose(request, oracle, bar)

@@ -27,7 +27,7 @@ class CircleSource:
     @property
     def target(self) -> Atoms:
         angles = np.arange(4)[:, None] * np.pi / 2 + self.phases
-        return Atoms(on_circle(angles), [1, -0.7, 0.5, -0.3], minimal=True)
+        return Atoms(on_circle(angles), np.array([1, -0.7, 0.5, -0.3]), minimal=True)
 
     @property
     def _weights(self) -> Float[np.ndarray, " outputs"]:

@@ -103,7 +103,7 @@ def test_a_fit_in_two_dimensions_is_drawn(wavy, loss, tmp_path):
         ("train absent.npz --out new.npz", "cannot read"),
         ("predict model.npz data.csv --out model.npz", "also an input"),
         ("predict model.npz data.csv --out y.txt", ".npy or .csv"),
-        ("predict model.npz data.npz --out y.npy", "shape"),
+        ("predict model.npz data.npz --out y.npy", "takes 2"),
         ("predict model.npz hole.csv --out y.npy", "no column 'year'"),
     ],
 )

@@ -176,8 +176,8 @@ def test_bad_input_gets_a_clear_error(change, message):
         rates.train(**{"x": np.eye(3, 2), "y": [1, 2, 3], "penalty": 0.1, **change})
 
 
-@pytest.mark.filterwarnings("ignore::rates.StoppedShort")
 def test_a_third_of_burgers_beats_ridge_regression_tenfold(data):
     fit, test = (np.load(data / f"burgers_{part}.npz") for part in ("train", "test"))
-    solved = rates.train(fit["x"][:300], fit["y"][:300], 1e-5, bias=True, standardise=True, rounds=1)
+    with pytest.warns(rates.StoppedShort):
+        solved = rates.train(fit["x"][:300], fit["y"][:300], 1e-5, bias=True, standardise=True, rounds=1)
     assert np.linalg.norm(solved.network(test["x"]) - test["y"]) < 0.0406 * np.linalg.norm(test["y"])
