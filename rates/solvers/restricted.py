@@ -119,9 +119,14 @@ class Polyhedral:
                 shared = self.features * (coupling @ self.directions.T)
                 hessian += shared.T @ shared
         self._ratio = self.cone.multiplier / self.cone.slack
-        self._solve = _cholesky(
-            self.sizes.T @ hessian @ self.sizes + (self.limits.T * self._ratio) @ self.limits
-        )
+        hessian, springs = self.sizes.T @ hessian @ self.sizes, (self.limits.T * self._ratio) @ self.limits
+        if self.directions.shape[1] > 1 or np.all(springs.diagonal() > 1e-14 * hessian.diagonal()):
+            self._solve = _cholesky(hessian + springs)
+            return
+        # The sum would round the springs away, as it does near interpolation. Their square roots survive.
+        roots = self.features * self.directions.T * np.sqrt(stiffness) @ self.sizes
+        root = np.linalg.qr(np.vstack([roots, np.diag(np.sqrt(self._ratio)) @ self.limits]), mode="r")
+        self._solve = lambda right: dpotrs(root, right)[0]
 
     def aim(self, centre: float) -> None:
         self._step, lag = np.zeros_like(self.z), self.limits @ self.z - self.cone.slack
