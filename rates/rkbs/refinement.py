@@ -137,7 +137,7 @@ class Refinement:
             return self._at(_FIRST_NODES, kernels)
         sampled = sum(not (grid.is_finite or self._by_kernel(grid, kernels)) for grid in self.grids)
         most = min(_MOST_NODES, (_STREAMED if self._can_stream else _STORED) // (self.m * max(1, sampled)))
-        per_point = 16 if self._can_stream else 8 if self.interpolates or self.m <= _SMALL else 0
+        per_point = 32 if self._can_stream else 8 if self.interpolates or self.m <= _SMALL else 0
         count, rank, best = (
             min(most, 2 ** math.ceil(math.log2(max(_FIRST_NODES, per_point * self.m)))),
             -1,
@@ -179,7 +179,8 @@ class Refinement:
         sure = all(grid.on_circle or oracle_for(grid, rng).exact for grid in searched)
         tolerance = self.tolerance or (FINE if sure else COARSE / 10)
         # NumPy and SciPy each keep a pool of threads, and on small matrices the two only hold each other up.
-        with _thread_pools().limit(limits=1 if self.m <= _SMALL else None, user_api="blas"):
+        small = self.m <= _SMALL or (self._can_stream and count * self.m > _LARGE)
+        with _thread_pools().limit(limits=1 if small else None, user_api="blas"):
             return bracket(self.space, goal, self._solve_on(grids, count, tolerance), rng)
 
     def _solve_on(self, grids: list[Grid], count: int, tolerance: float) -> Found:

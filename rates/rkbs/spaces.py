@@ -16,7 +16,7 @@ from rates.rkbs.features import conjugate, lq, row_blocks
 from rates.rkbs.kernels import Kernel, Points, exact_kernel
 from rates.rkbs.measures import AbstractMeasure, Normal, Uniform
 
-MEASURES = {"uniform": Uniform, "normal": Normal}
+MEASURES: dict[str, type[Uniform] | type[Normal]] = {"uniform": Uniform, "normal": Normal}
 
 
 class AbstractSpace(eqx.Module):
