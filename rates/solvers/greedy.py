@@ -12,7 +12,7 @@ from jaxtyping import Float, Int
 from scipy.linalg import solve_triangular
 
 # A feature with less than this share of its square outside the span of the chosen ones is round-off.
-_DEPENDENT = 1e-13
+_DEPENDENT = 1e-11
 _SHORTLIST, _LONGEST_GUESS = 96, 36
 
 
