@@ -1,4 +1,4 @@
-"""The measured constant against p, beside 2√2 and each sampler's sharp bound, which the extremal targets attain."""
+"""The measured constant against p, beside 2√2 and the sharp bounds, which the extremal targets attain."""
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -15,9 +15,9 @@ WIDTHS = [128, 256, 512, 1024]
 # The positive share of the mass at which each sampler is at its worst, or close to it.
 SHARES = {"hahn-jordan": 127 / 128, "proportional": 0.75, "iid": 0.5}
 STATEMENT = (
-    "For p ≤ 2 the constant of a sampled network is at most 1/√2 with half of the neurons for each sign, 1/2 with "
-    "neurons in proportion to mass and 1 with independent draws. Extremal targets attain these, the first in the "
-    "limit, and their constants for every p are binomial sums."
+    "For p ≤ 2 the constant of a sampled network is at most 1/√2 with half of the neurons for each sign, "
+    "1/2 with neurons in proportion to mass and 1 with independent draws. Extremal targets attain these, "
+    "the first in the limit, and their constants for every p are binomial sums."
 )
 
 

@@ -8,8 +8,8 @@ from rates.claims import Claim, monte_carlo_rate
 from rates.plots.sweep import draw_errors
 
 STATEMENT = (
-    "For each p ≥ 1 and each input measure with a finite p-th moment m_p, some network of n neurons is within "
-    "c ‖f‖ m_p^(1/p) / √n of f in the Bochner space L^p of d*, for any c > 2√2."
+    "For each p ≥ 1 and each input measure with a finite p-th moment m_p, some network of n neurons is "
+    "within c ‖f‖ m_p^(1/p) / √n of f in the Bochner space L^p of d*, for any c > 2√2."
 )
 
 

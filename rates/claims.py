@@ -1,4 +1,4 @@
-"""Verdicts on the papers' statements. `holds` means that the numbers agree with one, not that it is proved."""
+"""Verdicts on the papers' statements. `holds` means that the numbers agree, not that it is proved."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -73,7 +73,8 @@ def monte_carlo_rate(result: SweepResult) -> tuple[Verdict, str]:
     ]
     span = f"slopes {min(fitted):.3f} to {max(fitted):.3f}" if len(fitted) > 1 else f"slope {fitted[0]:.3f}"
     evidence = (
-        f"{np.floor(100 * share):.0f}% of draws meet 2√2; largest constant {result.constants[:, finite].max():.3f}; "
+        f"{np.floor(100 * share):.0f}% of draws meet 2√2; "
+        f"largest constant {result.constants[:, finite].max():.3f}; "
         f"{span}; mean square {check.z:+.1f} standard errors from exact"
     )
     return worst(holds_if(share >= 0.5, abs(check.z) <= Z_LIMIT), *slopes), evidence

@@ -1,4 +1,4 @@
-"""Shared fixtures. Nothing here imports JAX, so the tests of the statistics can check that they do not either."""
+"""Shared fixtures."""
 
 import json
 import os

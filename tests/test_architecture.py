@@ -44,5 +44,5 @@ def test_there_is_no_cycle_and_nothing_imports_the_command_line():
 
 
 def test_fits_tables_and_saved_sweeps_do_not_start_jax():
-    program = "import sys, rates, rates.files.tables; rates.testing, rates.load_sweep; sys.exit('jax' in sys.modules)"
+    program = "import sys, rates.files.tables; rates.testing, rates.load_sweep; exit('jax' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

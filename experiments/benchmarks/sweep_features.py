@@ -1,4 +1,4 @@
-"""Each kind of target and norm, through Python and the command line; start-up, memory and asked-for precision."""
+"""Each kind of target and norm, by Python and by command; start-up, memory and asked-for precision."""
 
 import subprocess
 import sys

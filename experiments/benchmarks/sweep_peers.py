@@ -24,7 +24,7 @@ def _weak_star(error: torch.Tensor) -> torch.Tensor:
 def torch_tiled(
     x: np.ndarray, f: np.ndarray, widths: Sequence[int], p: Sequence[float], replicates: int
 ) -> np.ndarray:
-    """The sphere target. Narrow networks are prefixes of the widest, drawn 512 rows at a time into one buffer."""
+    """The sphere target. Narrow networks are prefixes of the widest, drawn 512 rows at a time."""
     inputs, exact = (torch.tensor(array.T.copy(), dtype=torch.float32) for array in (x, f))
     (outputs, points), errors = exact.shape, torch.empty(replicates, len(widths), len(p))
     tile, buffer = max(1, ROWS // outputs), torch.empty(max(ROWS, outputs), points)

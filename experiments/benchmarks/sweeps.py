@@ -91,7 +91,7 @@ def _atoms() -> dict:
 
 
 def t5_layer() -> tuple[str, Any, np.ndarray]:
-    """The layer of google-t5/t5-small and its inputs, or random ones of that shape if the inputs are absent."""
+    """A layer of google-t5/t5-small and its inputs, or random ones if those inputs are absent."""
     if (inputs := Path("../shared/data/t5_small_block2_inputs.npy")).exists():
         from huggingface_hub import hf_hub_download
 
@@ -118,9 +118,8 @@ def main(*sections: str) -> None:
     if not sections or "tables" in sections:
         rows += [_atoms(), _layer()]
     if rows:
-        print(
-            f"Geometric mean over all {len(rows)}: {geometric_mean(row['× PyTorch'] for row in rows):.2f} × PyTorch\n"
-        )
+        mean = geometric_mean(row["× PyTorch"] for row in rows)
+        print(f"Geometric mean over all {len(rows)}: {mean:.2f} × PyTorch\n")
         show("Sweeps over widths 16, 32, ..., 4096 and p = 1, 2, 4, 8; warm unless marked", rows)
     if not sections or "shapes" in sections:
         odd = [10, 30, 100, 300, 1000, 3000]

@@ -29,7 +29,7 @@ def warm_seconds(works: Mapping[str, Callable[[], Any]], repeats: int = 3) -> di
 
 
 def command_seconds(*arguments: Any, repeats: int = 1) -> tuple[float, float]:
-    """`rates ARGUMENTS` cold, with no compiled code cached, and then at its best. Each run has an empty folder."""
+    """`rates ARGUMENTS` with no compiled code cached, and then at its best; each in an empty folder."""
     with tempfile.TemporaryDirectory() as cache:
 
         def run() -> None:

@@ -38,7 +38,7 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
-    # A terminal that lacks a symbol, or a reader such as `head` that leaves early, is no reason for a traceback.
+    # Neither a terminal that lacks a symbol nor a reader that leaves early should get a traceback.
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         status = run(sys.argv[1:])

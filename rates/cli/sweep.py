@@ -35,9 +35,9 @@ def sweep(
     """Measure the error of sampled networks against their width, beside what theory says.
 
     Args:
-        target: A built-in target, such as sphere, two-subspaces, haar or extremal, or a .npz or .safetensors file.
+        target: A name such as sphere, two-subspaces, haar or extremal, or a .npz or .safetensors file.
         layer: The prefix of a two-layer block in that file.
-        inputs: sphere (the default), gaussian, decaying, cube, student-t[:DEGREES], or a file with one input a row.
+        inputs: sphere (the default), gaussian, decaying, cube, student-t[:DEGREES], or a file of rows.
         dim: The input dimension of a built-in target; 64 by default.
         outputs: The number of outputs of a built-in target; 16 by default.
         activation: relu (the default) or leaky-relu[:SLOPE].

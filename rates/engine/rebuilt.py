@@ -43,7 +43,7 @@ class Rebuilt(Route):
         inputs: tuple[Float[np.ndarray, "points dim"], FittingInputs],
         scales: tuple[float, float],
     ) -> None:
-        """`inputs` are for scoring and for fitting; `scales` are what the problem's mass and x were divided by."""
+        """`inputs` are for scoring and for fitting. The problem's mass and x were divided by `scales`."""
         self.problem, self.target, self.sampler, self.widths = problem, target, sampler, widths
         (self.x, self.fitting), (self.mass, self.radius) = inputs, scales
 

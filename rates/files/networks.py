@@ -18,7 +18,7 @@ _FORMAT = "rates-network"
 
 
 def save(network: AbstractNetwork, path: PathLike, *, notes: Mapping[str, str] | None = None) -> None:
-    """Write a network, as safetensors if the name ends so and otherwise as .npz. `notes` join its metadata."""
+    """Write a network, as safetensors if the name ends so and else as .npz. `notes` join its metadata."""
     if not isinstance(network, Atoms | Layer):
         raise InputError(f"a {type(network).__name__} is no finite network; save a `rates.sample` of it")
     if network.activation.leak is None and network.activation.name not in activations.NAMED:

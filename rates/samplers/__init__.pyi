@@ -1,13 +1,13 @@
 from .base import AbstractSampler as AbstractSampler
 from .catalogue import as_sampler as as_sampler
+from .greedy import Greedy as Greedy
+from .importance import Importance as Importance
 from .montecarlo import IID as IID
 from .montecarlo import AbstractMonteCarlo as AbstractMonteCarlo
 from .montecarlo import HahnJordan as HahnJordan
 from .montecarlo import Proportional as Proportional
 from .neyman import Neyman as Neyman
 from .plan import Plan as Plan
-from .greedy import Greedy as Greedy
-from .importance import Importance as Importance
 from .spread import QMC as QMC
 from .spread import Stratified as Stratified
 from .steps import Move as Move

@@ -32,7 +32,7 @@ def _input_norms(x: Any, space: Lq) -> Any:
 
 
 class Job:
-    """One sweep, ready to measure any replicates. The engine sees increasing widths, and unit mass and inputs."""
+    """One sweep, ready to measure any replicates. The engine sees increasing widths, at unit scale."""
 
     def __init__(
         self,

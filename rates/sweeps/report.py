@@ -42,12 +42,10 @@ def _mean_square(result: SweepResult) -> str | None:
     if (check := result.mean_square) is None:
         return None
     kind = "exact" if result.expectation_is_exact else "estimated"
+    ratio = f"Mean square / {kind} expectation = {check.ratio:.4f}"
     if np.isnan(check.stderr):
-        return f"Mean square / {kind} expectation = {check.ratio:.4f}; a standard error needs replicates that differ."
-    return (
-        f"Mean square / {kind} expectation = {check.ratio:.4f} ± {check.stderr:.4f}, "
-        f"{check.z:+.2f} standard errors from 1."
-    )
+        return f"{ratio}; a standard error needs replicates that differ."
+    return f"{ratio} ± {check.stderr:.4f}, {check.z:+.2f} standard errors from 1."
 
 
 def _notes(result: SweepResult) -> list[str]:

@@ -20,7 +20,7 @@ HIGHEST_SAMPLED_P = 8
 
 
 class Agreement(NamedTuple):
-    """A measured mean over its prediction, the standard error of that ratio, and its distance from 1 in those."""
+    """A measured mean over its prediction; its standard error; and its distance from 1 in those."""
 
     ratio: float
     stderr: float

@@ -177,7 +177,8 @@ class Target(AbstractTarget):
             moments = jax.eval_shape(lambda x: law.moments(x, self.activation), np.ones((3, shape[1])))
         if largest > 1 + 1e-4:
             raise InputError(
-                f"a law drew an operator of norm {largest:.4g} from {self.domain.name} to {self.codomain.name}; "
+                f"a law drew an operator of norm {largest:.4g} "
+                f"from {self.domain.name} to {self.codomain.name}; "
                 "divide its draws by a bound on their norm, and multiply its mass by that bound"
             )
         for name, moment in moments._asdict().items():

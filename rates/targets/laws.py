@@ -65,7 +65,7 @@ class AbstractLaw(eqx.Module):
 
 
 class Law(AbstractLaw):
-    """A law from JAX functions: `draw(key)` and, if known, the mean and variance of σ(Kx) at each row of x."""
+    """A law from JAX functions: `draw(key)` and, if known, the mean and variance of σ(Kx) for rows x."""
 
     draw_operator: Draw
     mean: PointFunction | None = None

@@ -123,7 +123,11 @@ def python(program):
 
 
 def test_help_starts_neither_jax_nor_numpy():
-    program = "import sys, rates.cli; rates.cli.run(['sweep', '--help']); print({'jax', 'numpy'} & set(sys.modules))"
+    program = """
+import sys, rates.cli
+rates.cli.run(["sweep", "--help"])
+print({"jax", "numpy"} & set(sys.modules))
+"""
     assert python(program).endswith("set()\n")
 
 
