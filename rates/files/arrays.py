@@ -60,8 +60,13 @@ class Tensors(Mapping[str, np.ndarray]):
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self:
             raise KeyError(name)
-        with _reading(self.path):
-            array = self._read(name)
+        try:
+            with _reading(self.path):
+                array = self._read(name)
+        except AttributeError as error:
+            raise InputError(
+                f"{name} in {self.path} has a type that NumPy lacks, such as float8; convert it to bfloat16"
+            ) from error
         # NumPy stores bfloat16 as two anonymous bytes.
         return array.view(ml_dtypes.bfloat16) if array.dtype == np.dtype("V2") else array
 

@@ -14,7 +14,7 @@ from rates.files.cells import is_missing, is_number
 _DELIMITERS = "\t;|, "
 _RULE = re.compile(r"[\s,;|\"]*|[-=_+|:*~#,;\s\u2500-\u257f]{3,}")
 _COMMENT = re.compile(r"\s*(#(?![A-Z/0]+[!?]|N/A)|%|//)")
-_UNIT = re.compile(r"[\[(].*[\])]|-?")
+_UNIT = re.compile(r"[\[(].*[\])]|\W*")
 _TOKEN = re.compile(r'"[^"]*"|[^ \t]+')
 _HEAD = 60  # The header must be among this many lines, comments and blank lines aside.
 _PROBE = 24  # Cells of a row that are looked at to tell text from numbers.
@@ -179,11 +179,12 @@ def _header(
         return rows[first], first + 1
     candidates = [(i, names) for i in range(first) if (names := _names(sample[i], split, width))]
 
-    def plausibility(candidate: tuple[int, list[str]]) -> tuple[bool, bool, bool, int]:
+    def plausibility(candidate: tuple[int, list[str]]) -> tuple[int, ...]:
         # A spoilt row of data, a row of units or a padded title must not displace the real header.
         index, names = candidate
         spoilt = any(re.match(r"[+-]?[.,]?\d", name) for name in names)
-        return sum(map(bool, names)) >= min(2, width), not all(map(_UNIT.fullmatch, names)), not spoilt, index
+        named, units = sum(map(bool, names)), all(map(_UNIT.fullmatch, names))
+        return named >= min(2, width), not units, not spoilt, named >= width, index
 
     if candidates:
         index, names = max(candidates, key=plausibility)

@@ -90,6 +90,12 @@ def test_truncated_files_are_named(tmp_path, suffix, kept):
         read_inputs(path)
 
 
+def test_a_float8_tensor_is_refused_by_name(tmp_path):
+    save_file({"x": np.ones((2, 2), ml_dtypes.float8_e4m3fn)}, tmp_path / "x.safetensors")
+    with pytest.raises(rates.InputError, match="float8"):
+        read_inputs(tmp_path / "x.safetensors")
+
+
 def test_a_later_format_version_is_refused(tmp_path):
     header = {"rates": '{"format": "rates-network", "version": 99}'}
     write_tensors(tmp_path / "new.npz", {"operators": np.ones((1, 1, 1)), "weights": np.ones(1)}, header)

@@ -177,3 +177,12 @@ def test_size_limits(tmp_path):
     for name in ("huge.csv", "packed.xlsx", "sparse.xlsx"):
         with pytest.raises(InputError, match="limit"):
             read_table(tmp_path / name, max_bytes=1 << 20)
+
+
+def test_a_row_of_units_with_a_gap_never_hides_the_first_column(tmp_path):
+    path, rows = tmp_path / "units.csv", "1990,1.5,10.25\n1995,2.5,12.5\n"
+    path.write_text(f"year,size,price\n,-,$\n{rows}")
+    assert read_matrix(path).tolist() == [[1990, 1.5, 10.25], [1995, 2.5, 12.5]]
+    path.write_text(f"year,size,price\n,m,EUR\n{rows}")
+    with pytest.raises(InputError, match="line 2"):
+        read_matrix(path)

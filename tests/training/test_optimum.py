@@ -142,6 +142,7 @@ def test_the_source_target_is_recovered_exactly_for_p_one(phases):
     integrals = np.einsum("kji,ij->k", np.maximum(operators @ x.T, 0), source.omega(x)) / len(x)
     np.testing.assert_allclose(source.zeta(operators), integrals, atol=1e-5)
 
+    # Exact recovery is degenerate: the solver can stop short of 1e-6 there, as docs/training.md says.
     solved = rates.train(x[7::50], source.target(x[7::50]), 5e-3, norm="weak-star", p=1, tolerance=1e-4)
     assert solved.norm == pytest.approx(2.5, rel=1e-3)
     assert 0 <= source.bregman(solved.network) + 1e-12 < 1e-2
