@@ -9,8 +9,9 @@ import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from rates.blocks import compiled, joined, take
-from rates.samplers.base import AbstractSampler, FittingInputs
+from rates.samplers.base import FittingInputs
 from rates.samplers.plan import Plan
+from rates.samplers.series import AbstractSeries
 from rates.targets.base import AbstractTarget
 from rates.targets.laws import AbstractLaw, Component, draw_each
 from rates.targets.networks import AbstractNetwork, network_like
@@ -33,7 +34,7 @@ def first_operators(law: AbstractLaw, key: PRNGKeyArray, component: int, count: 
     return Dense(joined([draw(law, key, np.array(component), i + np.arange(128)) for i in starts], count))
 
 
-class AbstractMonteCarlo(AbstractSampler):
+class AbstractMonteCarlo(AbstractSeries):
     """A sampler given by its `plan`. Sweeps of these are fastest, and know their exact mean square."""
 
     @abc.abstractmethod
@@ -44,11 +45,6 @@ class AbstractMonteCarlo(AbstractSampler):
         widths: Int[np.ndarray, " widths"],
         x: FittingInputs,
     ) -> Plan: ...
-
-    def __call__(
-        self, key: PRNGKeyArray, target: AbstractTarget, n: int, x: FittingInputs = None
-    ) -> AbstractNetwork:
-        return next(self.networks(key, target, [n], x))
 
     def networks(
         self, key: PRNGKeyArray, target: AbstractTarget, widths: Sequence[int], x: FittingInputs = None

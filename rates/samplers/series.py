@@ -11,7 +11,7 @@ from rates.targets.networks import AbstractNetwork
 
 
 class AbstractSeries(AbstractSampler):
-    """A sampler given by `networks`. Each network must not depend on which other widths were asked for."""
+    """A sampler given by `networks`. A network should not depend on the other widths."""
 
     @abc.abstractmethod
     def networks(
