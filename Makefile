@@ -9,7 +9,8 @@ FORMATS ?= svg
 
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
-SUITE := $(BIN)/python -m experiments.suite
+# Experiments run side by side, and idle BLAS threads would spin on each other's core.
+SUITE := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m experiments.suite
 KNOWN := $(filter-out __init__,$(basename $(notdir $(wildcard experiments/*.py))))
 CHOSEN := $(or $(ONLY),$(KNOWN))
 MAKEFLAGS += --jobs=$(JOBS) --no-builtin-rules

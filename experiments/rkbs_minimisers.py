@@ -60,12 +60,13 @@ def reformulation(spaces: int, penalty: float) -> list[float]:
 
 
 def representer(rng: np.random.Generator, m: int, loss: str) -> list[float]:
-    """The number of atoms, the certified gap, and the change of the minimum on their support."""
+    """The number of atoms; the certified gaps of both solves; and how far apart their brackets lie."""
     rkbs, x, y = rates.rkbs, rng.normal(size=(m, 2)), rng.normal(size=m)
     found = rkbs.fit(x, y, rkbs.Integral(), penalty=1e-3 / m, loss=loss)
     support = [rkbs.Lp(2, "relu", rkbs.Discrete([w])) for w in found.parts[0].w_in]
     again = rkbs.fit(x, y, support, penalty=1e-3 / m, loss=loss)
-    return [len(support), 1 - found.lower / found.upper, abs(again.objective / found.objective - 1)]
+    gaps = [1 - solved.lower / solved.upper for solved in (found, again)]
+    return [len(support), *gaps, max(found.lower, again.lower) / min(found.upper, again.upper) - 1]
 
 
 def compute(run: Run) -> Numbers:
@@ -114,7 +115,7 @@ def draw(numbers: Numbers, figure: Figure) -> None:
 def judge(numbers: Numbers) -> list[Claim]:
     ratios, excess, distance, minima = (numbers[key] for key in ("ratios", "excess", "distance", "minima"))
     off = np.abs(minima[..., 0] / minima[..., 1] - 1).max(axis=1)
-    counts, gaps, changes = np.moveaxis(numbers["atoms"], 2, 0)
+    counts, gaps, regaps, apart = np.moveaxis(numbers["atoms"], 2, 0)
     found = {
         "5.7": (
             "ReLU, five points; atoms and a density for one f",
@@ -130,9 +131,10 @@ def judge(numbers: Numbers) -> list[Claim]:
         ),
         "5.12": (
             "Noise on 4 to 32 points; squared, absolute and Huber losses",
-            holds_if(counts <= POINTS, gaps < 1e-5, changes < 1e-5),
+            # Neighbouring atoms give nearly dependent features, so the second solve is the less precise.
+            holds_if(counts <= POINTS, gaps < 1e-5, regaps < 1e-4, apart < 1e-12),
             f"at most {(counts / POINTS).max():.2f} atoms a point, at certified gaps below {gaps.max():.0e}; "
-            f"on their support the minimum changes by at most {changes.max():.0e}",
+            f"on their support, bounds at most {regaps.max():.0e} apart enclose the same minimum",
         ),
     }
     for k, (name, case) in enumerate(
