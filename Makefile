@@ -9,6 +9,9 @@ FORMATS ?= svg
 
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
+TOOLS := $(VENV)/.tools
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PIN := $(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-header --no-annotate
 # Experiments run side by side, and idle BLAS threads would spin on each other's core.
 SUITE := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m experiments.suite
 KNOWN := $(filter-out __init__,$(basename $(notdir $(wildcard experiments/*.py))))
@@ -53,7 +56,7 @@ figures: $(UNSAVED) | $(READY) ## Redraw from the saved numbers; only missing on
 	@$(SUITE) draw $(CHOSEN) --formats $(FORMATS)
 	@$(SUITE) report $(CHOSEN)
 
-test: $(READY) ## Run the tests, and the examples in README.md and docs/
+test: $(TOOLS) ## Run the tests, and the examples in README.md and docs/
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q --numprocesses $(JOBS)
 
 check: $(READY) ## Check rates and constants against theory and the baseline; writes results/check.xml
@@ -62,12 +65,12 @@ check: $(READY) ## Check rates and constants against theory and the baseline; wr
 baseline: $(READY) ## Accept the present code's rates as the baseline of `make check`
 	$(BIN)/python -m experiments.gate --accept
 
-lint: $(READY) ## Run ruff on all code and mypy on the library
+lint: $(TOOLS) ## Run ruff on all code and mypy on the library
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-format: $(READY) ## Format all code
+format: $(TOOLS) ## Format all code
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
@@ -75,9 +78,9 @@ bench: $(VENV)/.peers ## Time each feature beside its peers; BENCH=NAME picks on
 	$(BIN)/python -m experiments.benchmarks $(BENCH)
 
 lock: $(READY) ## Pin the newest versions that pyproject.toml allows
-	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-header --no-annotate \
-		pyproject.toml --group dev -o requirements.txt
+	$(INSTALL) uv
+	$(PIN) pyproject.toml -o requirements.txt
+	$(PIN) --group dev -c requirements.txt --no-emit-package osqp -o requirements-dev.txt
 
 clean: ## Delete the experiments' saved numbers, so that the next `make` computes them all
 	rm -rf results/.make $(KNOWN:%=results/%.json) $(KNOWN:%=results/%.claims)
@@ -92,10 +95,15 @@ help: ## Show this list
 
 $(READY): requirements.txt pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements.txt
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --editable .
+	$(INSTALL) -r requirements.txt
+	$(INSTALL) --no-deps --editable .
 	@touch $@
 
-$(VENV)/.peers: experiments/benchmarks/requirements.txt $(READY)
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r $< -c requirements.txt
+# The pins are complete but for OSQP, a solver of cvxpy's that is unused here and late to get wheels.
+$(TOOLS): requirements-dev.txt $(READY)
+	$(INSTALL) --no-deps -r $<
+	@touch $@
+
+$(VENV)/.peers: experiments/benchmarks/requirements.txt $(TOOLS)
+	$(INSTALL) -r $< -c requirements.txt
 	@touch $@
