@@ -60,7 +60,6 @@ def sweep(
     """
     import rates
     from rates.engine.hosts import is_leader
-    from rates.files.arrays import read_inputs
     from rates.files.records import as_json
 
     def folder(fingerprint: str) -> Path:
@@ -74,7 +73,7 @@ def sweep(
             _target(
                 target, layer, **_given(dim=dim, outputs=outputs, bias=bias or None, activation=activation)
             ),
-            read_inputs(inputs) if inputs and _is_file(inputs, rates.inputs.NAMED) else inputs,
+            _inputs(inputs, target),
             **_given(widths=widths, p=p),
             points=points,
             replicates=replicates,
@@ -116,3 +115,17 @@ def _target(name: str, layer: str | None, **options: Any) -> Any:
     if unused := options.keys() - {"activation"}:
         raise rates.InputError(f"a network from a file has its own shape; leave out --{min(unused)}")
     return rates.load(name, layer, **options)
+
+
+def _inputs(name: str | None, target: str) -> Any:
+    from rates import inputs
+    from rates.targets import catalogue
+
+    if name is None or not _is_file(name, inputs.NAMED):
+        return name
+    from rates.files.data import read_model_inputs
+
+    rows, notes = read_model_inputs(name, target if _is_file(target, catalogue.NAMED) else None)
+    for note in notes:
+        print(note, file=sys.stderr)
+    return rows

@@ -15,9 +15,10 @@ from rates.compression.calibration import as_rows
 from rates.compression.layer import check_request, checked_rows, compress
 from rates.compression.report import CheckpointReport
 from rates.errors import InputError, lookup, require_memory
-from rates.files.arrays import Tensors, read_inputs, write_tensors
+from rates.files.arrays import Tensors, write_tensors
 from rates.files.atomic import PathLike, refuse_overwrite, replacing
 from rates.files.checkpoints import Block, block_of, blocks_under, find_blocks, layer_tensors, read_layer
+from rates.files.data import read_model_inputs
 from rates.files.networks import load
 from rates.targets.networks import Layer
 
@@ -61,7 +62,7 @@ def compress_checkpoint(
     blocks = _chosen_blocks(tensors, layers, names)
     if transposed:
         blocks = {name: replace(block, transposed=True) for name, block in blocks.items()}
-    calibration, scoring = (_Inputs(source, blocks, find_blocks(tensors)) for source in (inputs, held_out))
+    calibration, scoring = (_Inputs(source, blocks, tensors) for source in (inputs, held_out))
 
     # Every block is checked before time is spent on the first.
     for name, block in blocks.items():
@@ -158,9 +159,11 @@ def _read(tensors: Tensors, block: Block, activation: ActivationLike | None) -> 
 class _Inputs:
     """The inputs of each block, read when they are asked for. `shared` says that all get the same ones."""
 
-    def __init__(self, source: Any, blocks: Collection[str], all_blocks: Collection[str]) -> None:
+    def __init__(self, source: Any, blocks: Collection[str], tensors: Tensors) -> None:
+        all_blocks = find_blocks(tensors)
         if isinstance(source, str | os.PathLike):
-            source = Tensors(source) if Path(source).suffix.lower() in _FORMATS else read_inputs(source)
+            named = Path(source).suffix.lower() in _FORMATS
+            source = Tensors(source) if named else read_model_inputs(source, tensors.path)[0]
         self.source, self.name = source, None
         self.shared = source is not None and not isinstance(source, Mapping)
         if not isinstance(source, Mapping) or not (missing := [b for b in blocks if b not in source]):

@@ -69,7 +69,7 @@ def read_data(
 
 
 def read_model_inputs(
-    path: PathLike, model: PathLike, x: Sequence[str] | None = None, sheet: str | None = None
+    path: PathLike, model: PathLike | None, x: Sequence[str] | None = None, sheet: str | None = None
 ) -> tuple[np.ndarray, tuple[str, ...]]:
     """One input a row, and notes on the reading. A table's columns are those that `model` was trained on."""
     if _holds_arrays(path, x, sheet):
@@ -78,8 +78,8 @@ def read_model_inputs(
     return table.matrix(x or _trained_columns(table, model)), table.notes
 
 
-def _trained_columns(table: Table, model: PathLike) -> Sequence[str | int]:
-    columns = json.loads(Tensors(model).metadata.get(_COLUMNS, "{}"))
+def _trained_columns(table: Table, model: PathLike | None) -> Sequence[str | int]:
+    columns = json.loads(Tensors(model).metadata.get(_COLUMNS, "{}")) if model else {}
     if columns.get("names") and table.has_header:
         return columns["names"]
     if columns.get("count") == len(table.columns) and None not in columns["places"]:

@@ -118,6 +118,18 @@ def test_bad_input_gets_one_line_and_status_2(cli, files, tmp_path, arguments, c
     assert set(tmp_path.rglob("*")) == before
 
 
+def test_a_trained_model_finds_its_columns_by_name(cli, tmp_path):
+    table = plain.normal(8, 3)
+    for name, order in {"data.csv": [0, 1, 2], "shuffled.csv": [2, 1, 0]}.items():
+        header = ",".join("aby"[k] for k in order)
+        np.savetxt(tmp_path / name, table[:, order], delimiter=",", header=header, comments="")
+    assert cli("train", "data.csv", "--penalty", 0.05, "--no-bias", "--out", "model.npz").status == 0
+    ran = cli("sweep", "--target", "model.npz", "--inputs", "shuffled.csv", *SMALL, "--json")
+    expected = rates.sweep(rates.load("model.npz"), table[:, :2], widths=[8, 16, 32], replicates=4)
+    assert not expected.exact
+    np.testing.assert_allclose(ran.json()["errors"], expected.errors, rtol=1e-6)
+
+
 def python(program):
     return subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
 
