@@ -93,15 +93,10 @@ def write_tensors(path: PathLike, tensors: Mapping[str, np.ndarray], metadata: M
 
 
 def read_inputs(path: PathLike) -> np.ndarray:
-    """One input a row: from .npy (memory-mapped), from the array `x` or the only array, or from a table."""
-    suffix = Path(path).suffix.lower()
-    if suffix == ".npy":
+    """One input a row: a .npy file, memory-mapped; or else the array `x`, or the only array."""
+    if Path(path).suffix.lower() == ".npy":
         with _reading(path):
             return np.load(path, mmap_mode="r", allow_pickle=False)
-    if suffix not in (".npz", ".safetensors"):
-        from rates.files.tables import read_matrix
-
-        return read_matrix(path)
     tensors = Tensors(path)
     if "x" not in tensors and len(tensors) != 1:
         raise InputError(
