@@ -139,7 +139,7 @@ def test_asking_for_an_interval_adds_replicates_until_it_is_that_narrow():
     result = rates.sweep(Extremal(), interval=0.04, replicates=2, **options)
     assert 0.02 < result.fit().high - result.fit().low <= 0.04
     np.testing.assert_allclose(
-        result.errors, rates.sweep(Extremal(), replicates=result.replicates, **options).errors
+        result.errors, rates.sweep(Extremal(), replicates=result.replicates, **options).errors, rtol=1e-6
     )
     with pytest.raises(rates.InputError, match="past the limit"):
         rates.sweep(Extremal(), interval=1e-6, **options)

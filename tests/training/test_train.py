@@ -72,7 +72,9 @@ def test_a_path_matches_separate_solves_in_fewer_rounds(wavy):
 def test_validation_neither_overfits_nor_stops_on_a_plateau(frequency, noise):
     random = np.random.default_rng(0)
     x, grid = random.uniform(-1, 1, 400), np.linspace(-0.95, 0.95, 200)[:, None]
-    solved = rates.train(x, np.cos(frequency * x) + noise * random.normal(size=400), bias=True)
+    # Without noise the chosen penalty is near 1e-9, where the gap levels off at about 1e-6.
+    y = np.cos(frequency * x) + noise * random.normal(size=400)
+    solved = rates.train(x, y, bias=True, tolerance=None if noise else 1e-5)
     assert np.std(solved.network(grid) - np.cos(frequency * grid)) < max(0.6 * noise, 0.002)
 
 
