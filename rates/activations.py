@@ -2,15 +2,21 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
+from rates.blocks import blocks, compiled, joined
 from rates.errors import InputError, lookup, parameter_of
+from rates.precision import computing_in
 
 Function = Callable[[Float[Array, "*n"]], Float[Array, "*n"]]
+
+_IN_NUMPY: dict[Any, np.ufunc] = {jnp.tanh: np.tanh, jnp.cos: np.cos}
 
 
 class Activation(eqx.Module):
@@ -24,6 +30,13 @@ class Activation(eqx.Module):
         if self.function is not None:
             return self.function(t)
         return jax.nn.leaky_relu(t, self.leak) if self.leak else jax.nn.relu(t)
+
+    def saved_name(self) -> str:
+        if self.leak is None and self.name not in NAMED:
+            raise InputError(
+                "a custom activation is code, which files never hold; save the weights with NumPy"
+            )
+        return self.name
 
     def require_leak(self) -> float:
         """λ, for the steps that move a norm from an operator into its weight."""
@@ -65,3 +78,24 @@ def as_activation(value: ActivationLike) -> Activation:
         return Activation(f"custom {getattr(value, '__name__', 'function')}", function=value)
     leak = parameter_of(value, "leaky-relu:")
     return lookup(NAMED, value, "activation") if leak is None else leaky_relu(leak)
+
+
+def activate(σ: Activation, t: Float[Any, "*n"]) -> Float[Any, "*n"]:
+    """σ(t) in the library and dtype of t. A NumPy array may be overwritten."""
+    if not isinstance(t, np.ndarray):
+        return σ(t)
+    if σ.leak is not None:
+        return np.maximum(t, σ.leak * t if σ.leak else 0, out=t)
+    if σ.function in _IN_NUMPY:
+        return _IN_NUMPY[σ.function](t, out=t)
+    # A user's function may be written in NumPy. JAX compiles for each shape, so there are only two.
+    apply = compiled(σ) if σ.name in NAMED else σ
+    size = 2**10 if t.size <= 2**13 else 2**16
+    with computing_in(t.dtype):
+        parts = [np.asarray(apply(block), t.dtype) for block in blocks(t.ravel(), size)]
+    if any(part.shape != (size,) for part in parts):
+        raise InputError(f"the activation {σ.name} must act on each entry of an array separately")
+    values = joined(parts, t.size).reshape(t.shape) if parts else t
+    if not np.isfinite(values).all():
+        raise InputError(f"the activation {σ.name} gave NaN or infinite values; it must be continuous")
+    return values

@@ -1,6 +1,7 @@
 """Cutting arrays into blocks of one shape, which bounds both memory and the number of compilations."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any, TypeVar
 
 import equinox as eqx
@@ -13,6 +14,7 @@ from rates.precision import computing_in
 T = TypeVar("T")
 
 
+@cache
 def compiled(function: Callable[..., T]) -> Callable[..., T]:
     """`jit`, typed to take NumPy where the function takes JAX arrays. Whatever is no array is static."""
     return eqx.filter_jit(function)
@@ -36,6 +38,12 @@ def blocks(rows: PyTree[np.ndarray], size: int) -> Iterator[PyTree[np.ndarray]]:
     """Blocks of exactly `size` rows of every leaf; zeros fill the last."""
     for start in range(0, len(jax.tree.leaves(rows)[0]), size):
         yield padded(take(rows, slice(start, start + size)), size)
+
+
+def row_blocks(rows: int, columns: int, entries: int = 2**17) -> Iterator[slice]:
+    """Slices that cut a matrix into pieces of about `entries`, by default small enough for the cache."""
+    size = max(16, entries // max(1, columns))
+    return (slice(start, start + size) for start in range(0, rows, size))
 
 
 def even_size(count: int, limit: int) -> int:

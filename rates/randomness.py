@@ -16,16 +16,27 @@ Purpose = Literal["network", "inputs", "fitting inputs", "reference", "variance"
 KEY_KIND = "threefry2x32"
 
 
-def key_for(seed: int, purpose: Purpose, replicate: int = 0) -> PRNGKeyArray:
-    """A key that depends on these three values alone, not on tiles, devices or other replicates."""
+Words = UInt32[np.ndarray, " 2"]
+
+
+def words_for(seed: int, purpose: Purpose, replicate: int = 0) -> Words:
+    """The data of a key. It depends on these values alone, not on tiles, devices or other replicates."""
     path = (int.from_bytes(purpose.encode()), replicate)
-    words: Any = np.random.SeedSequence(whole_number(seed, "seed", 0), spawn_key=path).generate_state(2)
+    return np.random.SeedSequence(whole_number(seed, "seed", 0), spawn_key=path).generate_state(2)
+
+
+def as_key(words: Any) -> PRNGKeyArray:
     return jr.wrap_key_data(words, impl=KEY_KIND)
 
 
-def host_generator(key: PRNGKeyArray, stream: int = 0) -> np.random.Generator:
-    """A NumPy generator tied to `key`, for discrete choices that need float64 probabilities."""
-    return np.random.default_rng([*np.asarray(jr.key_data(key)).tolist(), stream])
+def key_for(seed: int, purpose: Purpose, replicate: int = 0) -> PRNGKeyArray:
+    return as_key(words_for(seed, purpose, replicate))
+
+
+def host_generator(key: PRNGKeyArray | Words, stream: int = 0) -> np.random.Generator:
+    """A NumPy generator tied to a key or its words, for discrete choices that need float64 probabilities."""
+    words = key if isinstance(key, np.ndarray) else np.asarray(jr.key_data(key))
+    return np.random.default_rng([*words.tolist(), stream])
 
 
 def normal_rows(key: PRNGKeyArray, rows: int, dim: int) -> Float[Array, "rows dim"]:

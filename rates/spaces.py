@@ -1,35 +1,39 @@
 """Norms on inputs, outputs and operators, the weak-* metric d*, and Bochner norms.
 
-Every function is pure JAX, acts on the last axis and follows the dtype of its argument.
+Every function acts on the last axis, and follows the library and the dtype of its argument.
 """
 
 import abc
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import equinox as eqx
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, ArrayLike, Float
+from jaxtyping import ArrayLike, Float
 
+from rates.blocks import row_blocks
 from rates.errors import InputError, lookup, parameter_of
+from rates.namespaces import namespace
+from rates.precision import computing_in
 
 
-def lq_norm(y: Float[ArrayLike, "*batch n"], q: Float[ArrayLike, "*#batch"]) -> Float[Array, "*batch"]:
+def lq_norm(y: Float[ArrayLike, "*batch n"], q: Float[ArrayLike, "*#batch"]) -> Float[Any, "*batch"]:
     """(Σ|y|^q)^(1/q) for any q in [1, ∞], scaled by the largest entry so that no power leaves the range."""
-    y = jnp.abs(jnp.asarray(y) * 1.0)
-    largest = jnp.max(y, axis=-1, keepdims=True)
-    ratio = y / jnp.where(largest > 0, largest, 1)
+    xp = namespace(y, q)
+    sizes = xp.abs(xp.asarray(y) * 1.0)
+    largest = xp.max(sizes, axis=-1, keepdims=True)
+    ratio = sizes / xp.where(largest > 0, largest, 1)
     if isinstance(q, int | float) and q == 2:
-        return largest[..., 0] * jnp.sqrt(jnp.maximum(jnp.sum(ratio * ratio, axis=-1), 0.5))
+        return largest[..., 0] * xp.sqrt(xp.maximum(xp.sum(ratio * ratio, axis=-1), 0.5))
     # exp and log are vectorised where pow is not. The clamps keep q = ∞ and y = 0 finite, gradients too.
-    q = jnp.minimum(jnp.asarray(q, y.dtype), 1e30)
-    logs = jnp.minimum(jnp.log(jnp.where(y > 0, ratio, 1)), 0)
-    total = jnp.sum(jnp.where(y > 0, jnp.exp(q[..., None] * logs), 0), axis=-1)
-    return largest[..., 0] * jnp.where(total < 1, 1, total) ** (1 / q)
+    order = xp.minimum(xp.asarray(q, sizes.dtype), 1e30)
+    logs = xp.minimum(xp.log(xp.where(ratio > 0, ratio, 1)), 0)
+    total = xp.sum(xp.where(ratio > 0, xp.exp(order[..., None] * logs), 0), axis=-1)
+    return largest[..., 0] * xp.where(total < 1, 1, total) ** (1 / order)
 
 
-def bochner_norm(norms: Float[ArrayLike, "*batch points"], p: float) -> Float[Array, "*batch"]:
+def bochner_norm(norms: Float[ArrayLike, "*batch points"], p: float) -> Float[Any, "*batch"]:
     """The L^p norm over equally likely inputs, from the norm at each. p = ∞ gives the maximum."""
     return lq_norm(norms, p) / np.shape(norms)[-1] ** (1 / p)
 
@@ -42,7 +46,7 @@ class AbstractNorm(eqx.Module):
     def name(self) -> str: ...
 
     @abc.abstractmethod
-    def __call__(self, y: Float[Array, "*batch n"]) -> Float[Array, "*batch"]: ...
+    def __call__(self, y: Float[Any, "*batch n"]) -> Float[Any, "*batch"]: ...
 
     def square_weights(self, outputs: int) -> Float[np.ndarray, " outputs"]:
         """The weights w of Σ w_j e_j², the companion statistic whose expectation is known exactly."""
@@ -60,9 +64,10 @@ class WeakStar(AbstractNorm):
     def name(self) -> str:
         return "weak-star"
 
-    def __call__(self, y: Float[Array, "*batch n"]) -> Float[Array, "*batch"]:
-        y = jnp.abs(jnp.asarray(y) * 1.0)
-        return jnp.sum(y * jnp.broadcast_to(self.square_weights(y.shape[-1]), y.shape).astype(y.dtype), -1)
+    def __call__(self, y: Float[Any, "*batch n"]) -> Float[Any, "*batch"]:
+        xp = namespace(y)
+        y = xp.abs(xp.asarray(y) * 1.0)
+        return xp.sum(y * xp.broadcast_to(self.square_weights(y.shape[-1]), y.shape).astype(y.dtype), -1)
 
     def square_weights(self, outputs: int) -> Float[np.ndarray, " outputs"]:
         return np.ldexp(1.0, -np.arange(1, outputs + 1))
@@ -89,10 +94,11 @@ class Lq(AbstractNorm):
     def dual(self) -> "Lq":
         return Lq(math.inf if self.q == 1 else 1 / (1 - 1 / self.q))
 
-    def __call__(self, y: Float[Array, "*batch n"]) -> Float[Array, "*batch"]:
+    def __call__(self, y: Float[Any, "*batch n"]) -> Float[Any, "*batch"]:
+        xp = namespace(y)
         if self.q == math.inf:
-            return jnp.max(jnp.abs(y), axis=-1)
-        return jnp.sum(jnp.abs(y), axis=-1) if self.q == 1 else lq_norm(y, self.q)
+            return xp.max(xp.abs(y), axis=-1)
+        return xp.sum(xp.abs(y), axis=-1) if self.q == 1 else lq_norm(y, self.q)
 
 
 class Lip(AbstractNorm):
@@ -116,15 +122,15 @@ class Lip(AbstractNorm):
     def name(self) -> str:
         return "lip"
 
-    def functionals(self, y: Float[Array, "*batch n"]) -> Float[Array, "*batch 2*n-1"]:
+    def functionals(self, y: Float[Any, "*batch n"]) -> Float[Any, "*batch 2*n-1"]:
         """The values and the slopes between neighbours; the norm is the largest of them in size."""
-        order = np.argsort(self.points)
-        rises = jnp.diff(jnp.asarray(y)[..., order], axis=-1) * 1.0
-        runs = jnp.broadcast_to(np.diff(np.sort(self.points)), rises.shape).astype(rises.dtype)
-        return jnp.concatenate([y, rises / runs], axis=-1)
+        xp, order = namespace(y), np.argsort(self.points)
+        rises = xp.diff(xp.asarray(y)[..., order], axis=-1) * 1.0
+        runs = xp.broadcast_to(np.diff(np.sort(self.points)), rises.shape).astype(rises.dtype)
+        return xp.concatenate([y, rises / runs], axis=-1)
 
-    def __call__(self, y: Float[Array, "*batch n"]) -> Float[Array, "*batch"]:
-        return jnp.max(jnp.abs(self.functionals(y)), axis=-1)
+    def __call__(self, y: Float[Any, "*batch n"]) -> Float[Any, "*batch"]:
+        return abs(self.functionals(y)).max(axis=-1)
 
 
 Space = Lq | Lip
@@ -152,19 +158,25 @@ def as_norm(value: AbstractNorm | str, codomain: Space) -> AbstractNorm:
     return lookup(named, value, "norm")
 
 
+def row_norms(rows: Float[np.ndarray, "rows n"], norm: AbstractNorm) -> Float[np.ndarray, " rows"]:
+    """A block at a time, and in float64 even for a norm that is written in JAX."""
+    with computing_in("float64"):
+        return np.concatenate([norm(rows[piece]) for piece in row_blocks(*rows.shape)])
+
+
 def operator_norm(
-    operators: Float[Array, "*batch outputs dim"], domain: Lq, codomain: Space
-) -> Float[Array, "*batch"]:
+    operators: Float[Any, "*batch outputs dim"], domain: Lq, codomain: Space
+) -> Float[Any, "*batch"]:
     """‖K‖ from `domain` to `codomain`, for the pairs of spaces in which it has a closed form."""
-    columns = jnp.swapaxes(operators, -1, -2)
+    columns = operators.mT
     if isinstance(codomain, Lip):
-        return operator_norm(jnp.swapaxes(codomain.functionals(columns), -1, -2), domain, Lq(math.inf))
+        return operator_norm(codomain.functionals(columns).mT, domain, Lq(math.inf))
     if codomain.q == math.inf or operators.shape[-2] == 1:
-        return jnp.max(domain.dual(operators), axis=-1)
+        return domain.dual(operators).max(axis=-1)
     if domain.q == 1 or operators.shape[-1] == 1:
-        return jnp.max(codomain(columns), axis=-1)
+        return codomain(columns).max(axis=-1)
     if domain.q == codomain.q == 2:
-        return jnp.linalg.matrix_norm(operators, ord=2)
+        return namespace(operators).linalg.matrix_norm(operators, ord=2)
     raise InputError(
         f"the operator norm from {domain.name} to {codomain.name} has no closed form; "
         "use inputs in l1, outputs in linf, or l2 for both"

@@ -8,7 +8,17 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "rates"
 MATHEMATICS = [
-    *["errors", "precision", "provenance", "blocks", "randomness", "activations", "spaces", "stats"],
+    *[
+        "errors",
+        "precision",
+        "provenance",
+        "namespaces",
+        "blocks",
+        "randomness",
+        "activations",
+        "spaces",
+        "stats",
+    ],
     *["inputs", "targets", "solvers", "samplers", "theory", "worst", "engine"],
 ]
 

@@ -7,7 +7,7 @@ from cyclopts import App
 
 from experiments.gate import compare
 from experiments.gate.cases import all_cases
-from rates.cli.runtime import cache_compilations
+from rates.cli.runtime import start_jax
 
 app = App(result_action="return_value")
 
@@ -24,7 +24,7 @@ def main(
         only: Check only the cases whose names contain this.
         junit: Where to write the outcome.
     """
-    cache_compilations()
+    start_jax()
     if accept:
         compare.accept(all_cases())
     outcomes = []

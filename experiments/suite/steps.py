@@ -58,10 +58,10 @@ def _write_dependencies(target: Path, extra: Sequence[str] = (), skip: str = "@"
 
 
 def compute(name: str, run: Run) -> None:
-    from rates.cli.runtime import cache_compilations
+    from rates.cli.runtime import start_jax
     from rates.provenance import environment
 
-    cache_compilations()
+    start_jax()
     numbers = importlib.import_module(f"experiments.{name}").compute(run)
     target = RESULTS / f"{name}.json"
     # Restyling must recompute nothing, though an experiment may import the style when it loads.

@@ -1,5 +1,6 @@
 """The `rates` command. Each subcommand imports its library code only when it runs."""
 
+import gc
 import os
 import sys
 
@@ -45,4 +46,6 @@ def main() -> None:
         sys.stdout.flush()
     except BrokenPipeError:
         os._exit(141)
+    # The last search for cycles would take a third of a second, and free only what exiting frees anyway.
+    gc.freeze()
     sys.exit(status)

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from rates.cli.runtime import cache_compilations
+from rates.cli.runtime import start_jax
 
 
 def compress(
@@ -49,10 +49,10 @@ def compress(
         seed: Fixes every draw.
         json: Print one JSON object in place of the table.
     """
+    start_jax()
     from rates.compression import compress_checkpoint
     from rates.files.records import as_json
 
-    cache_compilations()
     plot = plot or Path(f"{out}.svg")
     names = {"w_in": w_in, "w_out": w_out, "b_in": b_in, "b_out": b_out}
     report = compress_checkpoint(

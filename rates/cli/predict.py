@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from rates.cli.fit import Repeated
-from rates.cli.runtime import cache_compilations
+from rates.cli.runtime import start_jax
 
 
 def predict(
@@ -32,7 +32,7 @@ def predict(
     from rates.files.kinds import holds_kernel_model
 
     refuse_overwrite(out, model, inputs)
-    cache_compilations()
+    start_jax()
     network = rates.rkbs.load(model) if holds_kernel_model(model) else rates.load(model)
     rows, notes = read_model_inputs(inputs, model, x, sheet)
     values = network(

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from rates.cli.runtime import cache_compilations, native_output_to_stderr
+from rates.cli.runtime import native_output_to_stderr, start_jax
 
 
 def sweep(
@@ -58,6 +58,7 @@ def sweep(
         process_id: Which of them this is, from 0.
         slurm: Take those two numbers from SLURM.
     """
+    start_jax()
     import rates
     from rates.engine.hosts import is_leader
     from rates.files.records import as_json
@@ -65,7 +66,6 @@ def sweep(
     def folder(fingerprint: str) -> Path:
         return out or Path("results", f"sweep-{fingerprint[:10]}")
 
-    cache_compilations()
     with native_output_to_stderr():
         if coordinator or slurm or processes is not None or process_id is not None:
             rates.join_cluster(coordinator or "", processes, process_id, slurm=slurm)

@@ -8,7 +8,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from rates.cli.fit import Repeated
-from rates.cli.runtime import cache_compilations
+from rates.cli.runtime import start_jax
 
 
 def train(
@@ -67,7 +67,7 @@ def train(
     check_outputs(data, out, figure or [])
     for note in samples.notes:
         print(note, file=sys.stderr)
-    cache_compilations()
+    start_jax()
     if kernels or space:
         unfit = {"norm": norm != "strong", "p": p, "activation": activation != "relu", "debias": debias}
         if given := [name for name, value in (unfit | {"rounds": rounds, "figure": figure}).items() if value]:

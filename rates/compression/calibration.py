@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Float
 
+from rates.activations import activate
 from rates.errors import InputError
-from rates.solvers.refit import activated, eighths
+from rates.solvers.refit import eighths
 from rates.targets.networks import Layer
 
 FEWEST_ROWS = 16
@@ -23,7 +24,7 @@ def hidden(layer: Layer, x: Float[np.ndarray, "rows dim"]) -> Float[np.ndarray, 
     t = x @ layer.w_in.T.astype(x.dtype, copy=False)
     if layer.b_in is not None:
         t += layer.b_in
-    return activated(t, layer.activation)
+    return activate(layer.activation, t)
 
 
 def outputs(layer: Layer, x: Float[np.ndarray, "rows dim"]) -> Float[np.ndarray, "rows outputs"]:

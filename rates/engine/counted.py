@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, Int, PyTree
 from rates.activations import Activation
 from rates.blocks import compiled, even_size, padded, take
 from rates.engine.problem import Measured, Problem, Route, summarise
-from rates.randomness import key_for
+from rates.randomness import words_for
 from rates.samplers.plan import Plan, Tally
 from rates.spaces import AbstractNorm
 from rates.targets.tables import Dense, Factored, Table, concatenated
@@ -105,7 +105,7 @@ class Counted(Route):
 
     def measure(self, resident: Any, replicates: range) -> Measured:
         (atoms, chunks), problem = resident, self.problem
-        tallies = [self.plan.tally(key_for(problem.seed, "network", r)) for r in replicates]
+        tallies = [self.plan.tally(words_for(problem.seed, "network", r)) for r in replicates]
         if not self.whole:
             atoms = padded(take(self.atoms, tallies[0].items), self.capacity)
         recipes: Any = self._recipes(tallies)

@@ -4,14 +4,15 @@ import abc
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PyTree
+from jaxtyping import Float, PyTree
 
 from rates.activations import Activation
-from rates.blocks import blocks
+from rates.blocks import blocks, row_blocks
+from rates.namespaces import namespace
+from rates.precision import computing_in
 from rates.spaces import AbstractNorm, lq_norm
+from rates.stats.means import power_mean
 from rates.targets.laws import Component
 
 
@@ -58,25 +59,27 @@ class Problem:
             for x, f in blocks((self.x, self.f), size)
         ]
 
-    def gathered(self, parts: list[tuple[Array, Array]]) -> tuple[np.ndarray, np.ndarray]:
+    def gathered(self, parts: list[tuple[Any, Any]]) -> tuple[np.ndarray, np.ndarray]:
         """Bochner norms and mean squares over all inputs, from `summarise` of each chunk."""
-        norms, squares = (
-            np.asarray(jax.device_get(column), np.float64) for column in zip(*parts, strict=True)
-        )
-        largest = norms.max(axis=0)
-        sums = ((norms / np.where(largest > 0, largest, 1)) ** self.p).sum(axis=0)
-        return largest * (sums / len(self.x)) ** (1 / self.p), squares.sum(axis=0) / len(self.x)
+        norms, squares = (np.array(column, np.float64) for column in zip(*parts, strict=True))
+        return power_mean(norms, self.p, len(self.x)), squares.sum(axis=0) / len(self.x)
+
+    def measured(self, error: Float[np.ndarray, "points outputs"]) -> tuple[np.ndarray, np.ndarray]:
+        """The same for an error that is already in memory."""
+        with computing_in("float64"):
+            pieces = row_blocks(*error.shape)
+            return self.gathered([summarise(error[piece].T, self.norm, self.p) for piece in pieces])
 
 
 def summarise(
-    error: Float[Array, "*batch outputs points"], norm: AbstractNorm, p: Float[Array, " p"]
-) -> tuple[Float[Array, "*batch p"], Float[Array, "*batch"]]:
+    error: Float[Any, "*batch outputs points"], norm: AbstractNorm, p: Float[Any, " p"]
+) -> tuple[Float[Any, "*batch p"], Float[Any, "*batch"]]:
     """Over one chunk of inputs: the ℓ^p norms of ‖error‖, and the sum of the weighted squares."""
-    pointwise = norm(jnp.swapaxes(error, -1, -2))
-    pointwise = jnp.broadcast_to(pointwise[..., None, :], (*pointwise.shape[:-1], len(p), error.shape[-1]))
-    weights = jnp.broadcast_to(norm.square_weights(error.shape[-2]).astype(error.dtype), error.shape[:-1])
-    squares = jnp.sum(weights * jnp.sum(error * error, axis=-1), axis=-1)
-    return lq_norm(pointwise, jnp.broadcast_to(p, pointwise.shape[:-1])), squares
+    xp, pointwise = namespace(error), norm(error.mT)
+    pointwise = xp.broadcast_to(pointwise[..., None, :], (*pointwise.shape[:-1], len(p), error.shape[-1]))
+    weights = xp.broadcast_to(norm.square_weights(error.shape[-2]).astype(error.dtype), error.shape[:-1])
+    squares = xp.sum(weights * xp.sum(error * error, axis=-1), axis=-1)
+    return lq_norm(pointwise, xp.broadcast_to(p, pointwise.shape[:-1])), squares
 
 
 class Route(abc.ABC):

@@ -6,28 +6,16 @@ Such samplers can be far better than Monte Carlo, and float32 would put a floor 
 from collections.abc import Sequence
 from typing import Any
 
-import jax
 import numpy as np
 from jaxtyping import Float, PyTree
 
-from rates.blocks import blocks, compiled, even_size
-from rates.engine.problem import Measured, Problem, Route, summarise
+from rates.engine.problem import Measured, Problem, Route
 from rates.errors import InputError
-from rates.precision import computing_in
 from rates.randomness import key_for
 from rates.samplers.base import AbstractSampler, FittingInputs
 from rates.targets.base import AbstractTarget
 from rates.targets.evaluation import power_sums
 from rates.targets.networks import AbstractNetwork
-
-
-def error_norms(
-    problem: Problem, error: Float[np.ndarray, "points outputs"]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The Bochner norms and the mean square of an error that is already in memory."""
-    parts = blocks(error, even_size(len(error), 2**20 // error.shape[1]))
-    with computing_in("float64"):
-        return problem.gathered([compiled(summarise)(part.T, problem.norm, problem.p) for part in parts])
 
 
 class Rebuilt(Route):
@@ -59,13 +47,14 @@ class Rebuilt(Route):
     def _measure(self, network: AbstractNetwork, n: int) -> tuple[np.ndarray, np.ndarray, float]:
         self._check(network, n)
         outputs = self.problem.f.shape[1]
-        atoms, weights = jax.tree.map(np.asarray, network.neurons())
-        values = power_sums(atoms.leading(outputs), weights, network.lift(self.x), network.activation)[0]
+        atoms, weights = network.neurons()
+        atoms = atoms if outputs == network.outputs else atoms.leading(outputs)
+        values = power_sums(atoms, weights, network.lift(self.x), network.activation)[0]
         for sign, offset in ((1, network.offset), (-1, self.target.offset)):
             if offset is not None:
                 values += sign * offset[:outputs]
         error = values / self.mass / self.radius - self.problem.f
-        return *error_norms(self.problem, error), network.weight_norm / self.mass
+        return *self.problem.measured(error), network.weight_norm / self.mass
 
     def _check(self, network: Any, n: int) -> None:
         name, target = self.sampler.name, self.target

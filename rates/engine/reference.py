@@ -6,11 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from rates.activations import Activation
 from rates.blocks import compiled
 from rates.engine.problem import Problem
-from rates.engine.rebuilt import error_norms
-from rates.engine.stream import Sums, Tile, add_neurons, choose_tile
+from rates.engine.tiles import Sums, Tile, add_neurons, choose_tile, points_at_once
 from rates.errors import InputError
 from rates.precision import computing_in
 from rates.randomness import key_for
@@ -45,13 +43,15 @@ def with_reference(problem: Problem, widest: int, dtype: np.dtype) -> Reference:
     halves = -(-_MARGIN * widest // (2 * _BLOCK))
     for c, (mass, law) in enumerate(problem.components):
         mean, spread = _known_moments(problem, law, dtype)
-        if spread is None:
-            spread, exact_spreads = _sampled_spread(problem, law, c), False
-        if mean is None:
+        sampled = mean is None
+        if sampled:
             one, other = (_sampled_mean(problem, law, c, range(i * halves, (i + 1) * halves)) for i in (0, 1))
             # Half of the difference of two halves is distributed like the error of their mean.
             mean = (one + other) / 2
             noises.append(mass * (one - other) / 2)
+        if spread is None:
+            spread, exact_spreads = _sampled_spread(problem, law, c, mean), False
+        if sampled:
             floor_square += mass**2 * spread / (2 * halves * _BLOCK)
         if not (np.isfinite(mean).all() and np.isfinite(spread)):
             raise InputError(
@@ -60,11 +60,11 @@ def with_reference(problem: Problem, widest: int, dtype: np.dtype) -> Reference:
         means.append(mean)
         spreads.append(spread)
     f: Any = sum(mass * mean for (mass, _), mean in zip(problem.components, means, strict=True))
-    floor = error_norms(problem, np.sum(noises, axis=0))[0] if noises else None
+    floor = problem.measured(np.sum(noises, axis=0))[0] if noises else None
     return Reference(replace(problem, f=f), means, spreads, exact_spreads, floor, floor_square)
 
 
-def _known_moments(problem: Problem, law: AbstractLaw, dtype: np.dtype) -> tuple[Any, float | None]:
+def _known_moments(problem: Problem, law: AbstractLaw, dtype: np.dtype) -> tuple[Any, Any]:
     if isinstance(law, Table):
         mean, energy = _table_moments(problem, law, dtype)
         spread = energy - problem.mean_square(mean)
@@ -76,59 +76,52 @@ def _known_moments(problem: Problem, law: AbstractLaw, dtype: np.dtype) -> tuple
     return known, None if variance is None else float(np.mean(variance @ problem.square_weights))
 
 
-def _mean_and_energy(
-    atoms: Neurons, weights: Array, x: Array, σ: Activation, scales: Array
-) -> tuple[Array, Array]:
-    return atoms.combine(weights, x, σ), atoms.energy(weights, x, σ, scales)
-
-
 def _table_moments(
     problem: Problem, table: Table, dtype: np.dtype
 ) -> tuple[Float[np.ndarray, "points outputs"], float]:
-    arguments = (
-        np.asarray(table.probabilities),
-        problem.x.astype(dtype),
-        problem.activation,
-        problem.square_weights,
-    )
-    mean, energy = sum_over_atoms(_mean_and_energy, table.atoms, *arguments)
-    return mean.astype(np.float64), float(energy.mean(dtype=np.float64))
+    scales = problem.square_weights.astype(dtype)
+
+    def terms(atoms: Neurons, weights: np.ndarray, hidden: np.ndarray) -> list[np.ndarray]:
+        return [atoms.total(weights, hidden), atoms.energy(weights, hidden, scales)]
+
+    x = problem.x.astype(dtype, copy=False)
+    mean, energy = sum_over_atoms(terms, table.atoms, table.probabilities, x, problem.activation)
+    return mean, float(energy.mean())
 
 
 @compiled
 def _block_mean(
-    law: AbstractLaw,
-    key: PRNGKeyArray,
-    component: Int[Array, ""],
-    x: Array,
-    outputs: int,
-    leak: float,
-    tile: Tile,
+    law: AbstractLaw, key: PRNGKeyArray, component: Int[Array, ""], x: Array, leak: float, tile: Tile
 ) -> Float[Array, "outputs points"]:
-    sums = add_neurons(Sums.zero(tile, outputs, x), law, key, component, (0, _BLOCK), x, tile)
-    return sums.activations(x, leak) / _BLOCK
+    cut = tile.cut(x)
+    sums = add_neurons(Sums.zero(tile, cut), law, key, component, (0, _BLOCK), cut, tile)
+    return sums.activations(cut, leak)[:, : x.shape[1]] / _BLOCK
 
 
 def _sampled_mean(
     problem: Problem, law: AbstractLaw, c: int, parts: range
 ) -> Float[np.ndarray, "points outputs"]:
-    tile = choose_tile(problem, _BLOCK)
-    settings = problem.f.shape[1], problem.activation.require_leak(), tile
+    settings = problem.activation.require_leak(), choose_tile(problem, law, _BLOCK)
     keys = [key_for(problem.seed, "reference", part) for part in parts]
     with computing_in(problem.dtype):
         sums: list[Any] = [
             sum(np.asarray(_block_mean(law, key, np.array(c), x, *settings), np.float64) for key in keys)
-            for x, _ in problem.chunks(tile.points)
+            for x, _ in problem.chunks(points_at_once(problem))
         ]
-    return np.hstack(sums).T[: len(problem.x)] / len(keys)
+    return np.broadcast_to(np.hstack(sums).T[: len(problem.x)] / len(keys), problem.f.shape)
 
 
-def _sampled_spread(problem: Problem, law: AbstractLaw, c: int) -> float:
-    size = int(np.clip(2**22 // (problem.f.shape[1] * problem.x.shape[1]), 128, 4096))
-    parts, mean, energy = _BLOCK // size, np.zeros(problem.f.shape), 0.0
+def _sampled_spread(
+    problem: Problem, law: AbstractLaw, c: int, mean: Float[np.ndarray, "points outputs"]
+) -> float:
+    """Only an average over draws and inputs is wanted, so each group of inputs meets its own draws."""
+    size = 2 ** int(np.clip(np.log2(2**22 / (problem.f.shape[1] * problem.x.shape[1])), 7, 12))
+    parts, groups, total = _BLOCK // size, 2 ** int(np.clip(np.log2(len(mean) / 128), 0, 3)), 0.0
     for part in range(parts):
         with computing_in(problem.dtype):
             atoms = first_operators(law, key_for(problem.seed, "variance", part), c, size)
-        moments = _table_moments(problem, Table(atoms, np.full(size, 1 / (size * parts))), problem.dtype)
-        mean, energy = mean + moments[0], energy + moments[1]
-    return max(energy - problem.mean_square(mean), 0)
+        rows = slice(part % groups, None, groups)
+        some = replace(problem, x=problem.x[rows])
+        own, spread = _known_moments(some, Table(atoms, np.full(size, 1 / size)), problem.dtype)
+        total += len(own) * (spread + problem.mean_square(own - mean[rows]))
+    return total * groups / (parts * len(mean))

@@ -4,7 +4,6 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from rates import activations
 from rates.activations import ActivationLike, as_activation
 from rates.errors import InputError
 from rates.files.arrays import Tensors, write_tensors
@@ -21,13 +20,11 @@ def save(network: AbstractNetwork, path: PathLike, *, notes: Mapping[str, str] |
     """Write a network, as safetensors if the name ends so and else as .npz. `notes` join its metadata."""
     if not isinstance(network, Atoms | Layer):
         raise InputError(f"a {type(network).__name__} is no finite network; save a `rates.sample` of it")
-    if network.activation.leak is None and network.activation.name not in activations.NAMED:
-        raise InputError("a custom activation is code, which files never hold; save the weights with NumPy")
     codomain = network.codomain
     options: dict[str, Any] = {
         "domain": network.domain.name,
         "codomain": codomain.points if isinstance(codomain, Lip) else codomain.name,
-        "activation": network.activation.name,
+        "activation": network.activation.saved_name(),
     }
     if isinstance(network, Atoms):
         arrays = {"operators": network.operators, "weights": network.weights, "offset": network.offset}

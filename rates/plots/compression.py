@@ -28,14 +28,14 @@ def draw_errors(axes: Axes, report: Report) -> None:
     errors = np.concatenate(list(report.curves.values()))
     if report.bound < 10 * errors.max():
         bounds = report.bound * np.sqrt(report.width / report.widths)
-        axes.plot(report.widths, bounds, label="$F_1$ bound", **predicted())
+        axes.plot(report.widths, bounds, label="F₁ bound", **predicted())
     elif np.isfinite(report.bound):
-        text = f"$F_1$ bound at $n$ = {report.width}: {report.bound:,.0f}"
+        text = f"F₁ bound at n = {report.width}: {report.bound:,.0f}"
         axes.text(0.03, 0.04, text, transform=axes.transAxes)
     axes.set_xscale("log", base=2)
     if (errors[np.isfinite(errors)] > 0).any():
         axes.set_yscale("log", nonpositive="mask")
-    axes.set(xlabel="neurons $n$", ylabel="relative error on held-out inputs")
+    axes.set(xlabel="neurons n", ylabel="relative error on held-out inputs")
 
 
 def save_errors(reports: Mapping[str, Report], *paths: PathLike) -> None:
@@ -50,4 +50,4 @@ def save_errors(reports: Mapping[str, Report], *paths: PathLike) -> None:
             draw_errors(axes, report)
             axes.set_title(literal(name))
             legend |= {line.get_label(): line for line in axes.get_lines()}
-        canvas.legend(list(legend.values()), list(legend), loc="outside lower center", ncols=3)  # type: ignore[call-overload]
+        canvas.legend(list(legend.values()), list(legend), loc="outside lower center", ncols=3)

@@ -10,14 +10,15 @@ from rates.stats import RateFit
 from rates.stats.means import power_mean
 from rates.sweeps.result import HIGHEST_SAMPLED_P, SweepResult
 
-CONSTANT_LABEL = r"$\sqrt{n}\,\cdot$ error $/\,(\|a\|\,m_p^{1/p})$"
+# ‖x‖ₚ is m_p^(1/p), the L^p norm of the inputs.
+_RELATIVE = "error / (‖a‖ ‖x‖ₚ)"
 
 
 def draw_errors(axes: Axes, result: SweepResult) -> None:
     """The root mean square over replicates for each p, with a band from the 5% to the 95% quantile."""
     order = result.widths.argsort()
     n, scale = result.widths[order], result.mass * result.input_norms
-    axes.set(xlabel="neurons $n$", ylabel=r"error $/\,(\|a\|\,m_p^{1/p})$")
+    axes.set(xlabel="neurons n", ylabel=_RELATIVE)
     axes.set_xscale("log", base=2)
     if result.exact:
         axes.plot(n, 0 * n, label="exact: no error", **measured())
@@ -34,9 +35,7 @@ def draw_errors(axes: Axes, result: SweepResult) -> None:
         )
         axes.set_yscale("log", nonpositive="mask")
     if result.paper_constant and not result.exact:
-        axes.plot(
-            n, result.paper_constant / np.sqrt(n), label=r"Theorem 3.24: $2\sqrt{2}/\sqrt{n}$", **predicted()
-        )
+        axes.plot(n, result.paper_constant / np.sqrt(n), label="Theorem 3.24: 2√2 / √n", **predicted())
     if result.floor is not None:
         axes.axhline((result.floor / scale).max(), label="floor from the sampled f", **predicted(1))
 
@@ -48,8 +47,8 @@ def draw_constants(axes: Axes, result: SweepResult, label: str = "measured", ind
     style, high = measured(index), p > HIGHEST_SAMPLED_P
     axes.plot(p, constants, label=literal(label), **style)
     axes.plot(p[high], constants[high], linestyle="", markerfacecolor="white", **style)
-    axes.set(yscale="log" if constants.any() else "linear", ylabel=CONSTANT_LABEL)
-    axes.set_xlabel("$p$" + " (hollow: sampled, an underestimate)" * bool(high.any()))
+    axes.set(yscale="log" if constants.any() else "linear", ylabel=f"√n · {_RELATIVE}")
+    axes.set_xlabel("p" + " (hollow: sampled, an underestimate)" * bool(high.any()))
     axes.set_xscale("log", base=2)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter("{x:g}")
@@ -63,7 +62,7 @@ def draw_bounds(axes: Axes, result: SweepResult) -> None:
     order = result.p.argsort()
     sharp = result.sharp_constants[result.widths.argmax(), order]
     if result.paper_constant:
-        axes.axhline(result.paper_constant, label=r"Theorem 3.24: $2\sqrt{2}$", **predicted())
+        axes.axhline(result.paper_constant, label="Theorem 3.24: 2√2", **predicted())
     if np.isfinite(sharp).any():
         axes.plot(result.p[order], sharp, label="the sampler's bound", marker="|", **predicted(1))
 

@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from rates.rkbs.features import conjugate, lq, row_blocks
+from rates.blocks import row_blocks
+from rates.rkbs.features import conjugate, lq
 
 Vector = Float[np.ndarray, " n"]
 Matrix = Float[np.ndarray, "rows columns"]

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rates.blocks import row_blocks
 from rates.rkbs.barrier import Optimum, minimise
 from rates.rkbs.cleaning import cleaned
 from rates.rkbs.constraints import AbstractNorm, Features, Gram, Vector
-from rates.rkbs.features import row_blocks
 from rates.rkbs.goals import AbstractGoal, LeastNorm
 from rates.rkbs.grids import Grid
 from rates.rkbs.spaces import AbstractSpace

@@ -7,8 +7,9 @@ import numpy as np
 from jaxtyping import ArrayLike, Float
 
 from rates.activations import Activation
+from rates.blocks import row_blocks
 from rates.errors import InputError, finite_array
-from rates.rkbs.features import row_blocks, superpose
+from rates.rkbs.features import superpose
 from rates.rkbs.spaces import Lp
 from rates.targets.networks import Layer
 

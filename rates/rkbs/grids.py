@@ -6,9 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from rates.activations import NAMED
+from rates.activations import NAMED, activate
+from rates.blocks import row_blocks
 from rates.rkbs.constraints import AbstractNorm, Features, Gram, Matrix, Vector
-from rates.rkbs.features import activate, conjugate, lq, row_blocks, superpose
+from rates.rkbs.features import conjugate, lq, superpose
 from rates.rkbs.functions import Kernels, Neurons, Part
 from rates.rkbs.measures import Discrete, Rule, Uniform, between_kinks, equally, kinks, on_circle
 from rates.rkbs.spaces import Lp

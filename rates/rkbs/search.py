@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rates.activations import Activation
+from rates.activations import Activation, activate
+from rates.blocks import row_blocks
 from rates.rkbs.constraints import Matrix, Vector
-from rates.rkbs.features import activate, row_blocks, superpose
+from rates.rkbs.features import superpose
 from rates.rkbs.grids import Grid
 from rates.rkbs.measures import Uniform
 from rates.solvers.oracles import Candidates, Circle, OnSphere, Oracle, unit

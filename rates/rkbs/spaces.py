@@ -11,8 +11,9 @@ import numpy as np
 from jaxtyping import ArrayLike, Float
 
 from rates.activations import Activation, ActivationLike, as_activation
+from rates.blocks import row_blocks
 from rates.errors import InputError, finite_array, lookup
-from rates.rkbs.features import conjugate, lq, row_blocks
+from rates.rkbs.features import conjugate, lq
 from rates.rkbs.kernels import Kernel, Points, exact_kernel
 from rates.rkbs.measures import AbstractMeasure, Normal, Uniform
 

@@ -8,8 +8,8 @@ import numpy as np
 import scipy.linalg
 from jaxtyping import Int
 
+from rates.blocks import row_blocks
 from rates.rkbs.constraints import AbstractNorm, Features, Gram, Matrix, Vector, add_gram
-from rates.rkbs.features import row_blocks
 
 # A point adds a dimension if its features are this far from the span of the others, relative to their size.
 # A kernel matrix holds squares, so it resolves only the square root of what features do.

@@ -37,12 +37,8 @@ def save(
 
 def _described(part: Part) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     if isinstance(part, Neurons):
-        if part.activation.leak is None and part.activation.name not in activations.NAMED:
-            raise InputError(
-                "a custom activation is code, which files never hold; save the weights with NumPy"
-            )
         arrays = {"w_in": part.w_in, "b_in": part.b_in, "weights": part.weights}
-        return {"activation": part.activation.name}, arrays
+        return {"activation": part.activation.saved_name()}, arrays
     space, measure = part.space, part.space.measure
     law = next(name for name, kind in MEASURES.items() if isinstance(measure, kind))
     kernel = {"measure": law, "scale": measure.scale, "coordinates": measure.coordinates, "bias": space.bias}

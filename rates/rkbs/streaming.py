@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 
+from rates.activations import activate
+from rates.blocks import row_blocks
 from rates.rkbs.constraints import Vector
-from rates.rkbs.features import activate, conjugate, lq, row_blocks
+from rates.rkbs.features import conjugate, lq
 from rates.rkbs.finite import FITS, Found, NoInterpolant
 from rates.rkbs.grids import Grid
 from rates.rkbs.span import Span

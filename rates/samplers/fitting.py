@@ -68,4 +68,4 @@ def with_unknowns(
 ) -> AbstractNetwork:
     if isinstance(atoms, Dense):
         return network_like(target, atoms, solution[:, 0])
-    return network_like(target, Factored(solution, atoms.right), np.ones(len(solution)))  # type: ignore[arg-type]
+    return network_like(target, Factored(solution, atoms.right), np.ones(len(solution)))

@@ -28,10 +28,10 @@ def draw_operators(
 
 
 def first_operators(law: AbstractLaw, key: PRNGKeyArray, component: int, count: int) -> Dense:
-    """The first `count` of those neurons, drawn in blocks so that every count shares one compilation."""
-    draw = compiled(draw_operators)
-    starts = range(0, max(count, 1), 128)
-    return Dense(joined([draw(law, key, np.array(component), i + np.arange(128)) for i in starts], count))
+    """The first `count` of those neurons, in blocks of two sizes, so that counts share compilations."""
+    draw, size = compiled(draw_operators), 128 if count < 4096 else 1024
+    starts = range(0, max(count, 1), size)
+    return Dense(joined([draw(law, key, np.array(component), i + np.arange(size)) for i in starts], count))
 
 
 class AbstractMonteCarlo(AbstractSeries):

@@ -58,11 +58,11 @@ def _deviation(law: AbstractLaw, x: Float[np.ndarray, "points dim"], activation:
     if variance is None or mean is None:
         with computing_in("float32"):
             atoms = first_operators(law, key_for(0, "variance"), 0, _DRAWS)
-        mean, square = power_sums(atoms, np.full(_DRAWS, 1 / _DRAWS), x, activation, (1, 2))  # type: ignore[assignment]
-        variance = square - mean**2  # type: ignore[assignment, operator]
-    spread = np.mean(variance)  # type: ignore[arg-type]
+        mean, square = power_sums(atoms, np.full(_DRAWS, 1 / _DRAWS), x, activation, (1, 2))
+        variance = square - mean**2
+    spread = np.mean(variance)
     # What is left of an atom's variance is round-off, which must earn it no second neuron at any width.
-    return float(np.sqrt(spread)) if spread > 1e-12 * np.mean(np.square(mean)) else 0.0  # type: ignore[arg-type]
+    return float(np.sqrt(spread)) if spread > 1e-12 * np.mean(np.square(mean)) else 0.0
 
 
 def allot(shares: Float[np.ndarray, " parts"], n: int) -> Int[np.ndarray, " parts"]:

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float, Int, PRNGKeyArray
 
 from rates.errors import InputError
-from rates.randomness import host_generator
+from rates.randomness import Words, host_generator
 from rates.targets.tables import Table
 
 # Atoms are picked one at a time up to here, so usual sweeps do not depend on their list of widths.
@@ -70,7 +70,7 @@ class Plan:
         masses = np.repeat(self.masses, sizes) * np.concatenate([table.probabilities for table in tables])
         return Plan(masses, np.repeat(self.strata, sizes), self.counts, in_bulk=True)
 
-    def tally(self, key: PRNGKeyArray) -> Tally:
+    def tally(self, key: PRNGKeyArray | Words) -> Tally:
         """One replicate. Each width's draws begin with those of the width before."""
         parts = []
         for s, members in enumerate(self._members):
@@ -81,7 +81,7 @@ class Plan:
             )
         return Tally(*(np.concatenate(columns, axis=-1) for columns in zip(*parts, strict=True)))
 
-    def _pick(self, key: PRNGKeyArray, s: int) -> tuple[np.ndarray, np.ndarray]:
+    def _pick(self, key: PRNGKeyArray | Words, s: int) -> tuple[np.ndarray, np.ndarray]:
         cumulative, wanted = self._cumulative[s], self.counts[:, s]
         if len(cumulative) == 1:
             return np.zeros(1, int), wanted[:, None]

@@ -81,11 +81,15 @@ class AbstractSpread(AbstractSeries):
         dim = sphere.stop - sphere.start
         u = self.for_sphere(generator, n, sphere_numbers(dim))
         turns = points.rotations(generator, shape[0] if sphere.independent else 1, dim)
-        rows = np.einsum("gij,nj->ngi", turns, in_float64(sphere_from_uniform, u, dim, size=_BLOCK))
+        rows = (sphere_from_uniform(u, dim) @ turns.mT).swapaxes(0, 1)
         operators = np.zeros((n, *shape))
         operators[:, :, sphere.start : sphere.stop] = rows
-        density = sum(mass * in_float64(_density, rows[:, 0], law, size=_BLOCK) for mass, law in part)
-        return Pool(Dense(operators), density / n)  # type: ignore[arg-type]
+        weights = np.zeros(n)
+        for mass, law in part:
+            weights += (
+                mass / n * (1 if sphere.independent else in_float64(_density, rows[:, 0], law, size=_BLOCK))
+            )
+        return Pool(Dense(operators), weights)
 
     def _from_cube(self, generator: Generator, component: Component, n: int) -> Pool:
         u = self.in_cube(generator, n, *component.law.uniform_shape())  # type: ignore[misc]

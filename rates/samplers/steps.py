@@ -101,7 +101,7 @@ class Move(AbstractStep):
         if moved is not None:
             atoms = moved.atoms
             if isinstance(atoms, Dense) and columns < target.outputs:
-                atoms = Dense(np.repeat(atoms.operators, target.outputs, axis=1))  # type: ignore[arg-type]
+                atoms = Dense(np.repeat(atoms.operators, target.outputs, axis=1))
             pools.append(Pool(atoms, moved.weights))
         solutions = [
             refit(fitting.regression(target, p, x[~aside], y[~aside]), fitting.unknowns(p)) for p in pools

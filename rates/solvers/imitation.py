@@ -28,7 +28,7 @@ class Network(NamedTuple):
     offset: Float[np.ndarray, " outputs"] | None = None
 
     def __call__(self, x: Float[Array, "batch dim"], activation: Activation) -> Float[Array, "batch outputs"]:
-        values = self.atoms.combine(self.weights, x, activation)  # type: ignore[arg-type]
+        values = self.atoms.total(self.weights, self.atoms.hidden(x, activation))
         return values if self.offset is None else values + self.offset[None]
 
 
@@ -40,7 +40,7 @@ class Stored(eqx.Module):
 
     def __call__(self, key: PRNGKeyArray) -> Batch:
         rows = jr.randint(key, (BATCH,), 0, len(self.x))
-        return self.x[rows], self.y[rows]  # type: ignore[return-value]
+        return self.x[rows], self.y[rows]
 
 
 class Taught(eqx.Module):
@@ -78,7 +78,7 @@ def _units(
     usual = 2 * np.median(activity)
     damping = np.divide(usual, activity, out=np.ones_like(activity), where=activity > usual)
     left, right = damping * _size(atoms.left, 1), damping * _size(atoms.right * spread, 1) * inverse
-    return Network(Factored(left, right), np.zeros_like(start.weights), offset)  # type: ignore[arg-type]
+    return Network(Factored(left, right), np.zeros_like(start.weights), offset)
 
 
 def _shifted(start: Network, units: Network, shift: Network) -> Network:

@@ -11,8 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from rates.activations import Activation, relu
-from rates.blocks import in_float64
+from rates.activations import Activation, activate, relu
 from rates.precision import computing_in
 from rates.solvers.interior import Outputs
 from rates.solvers.moving import move
@@ -87,16 +86,9 @@ class Dictionary(Oracle):
         return Candidates(found[:, None].astype(float), scores[found])
 
 
-def _activate(inner: Float[Array, "samples neurons"], activation: Activation) -> Array:
-    return activation(inner)
-
-
 def features_of(x: Inputs, neurons: Neurons, activation: Activation) -> Features:
     """σ(w·x) in float64, stored one neuron after another."""
-    inner = neurons @ x.T
-    if activation.leak is None:
-        return in_float64(_activate, inner, activation, size=64).T if len(inner) else inner.T
-    return np.maximum(inner, activation.leak * inner if activation.leak else 0.0, out=inner).T
+    return activate(activation, neurons @ x.T).T
 
 
 class OnSphere(Oracle):

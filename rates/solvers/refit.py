@@ -4,26 +4,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-import equinox as eqx
 import numpy as np
 from jaxtyping import Bool, Float
 from scipy.linalg import cho_factor, cho_solve
 
-from rates.activations import Activation
-from rates.blocks import blocks, joined
-from rates.precision import computing_in
+from rates.activations import Activation, activate
 from rates.targets.tables import Dense, Neurons
 
 RIDGES = (1.0, 0.1, 1e-2, 1e-3, 1e-5, 1e-7, 1e-9, 1e-11, 1e-13)
-
-
-def activated(t: Float[np.ndarray, "*n"], activation: Activation) -> Float[np.ndarray, "*n"]:
-    """σ(t) in NumPy, in the dtype of t, which it may overwrite. All shapes share one compilation."""
-    if activation.leak is not None:
-        return np.maximum(t, activation.leak * t if activation.leak else 0, out=t)
-    with computing_in(t.dtype):
-        apply = eqx.filter_jit(activation)
-        return joined([apply(block) for block in blocks(t.ravel(), 2**18)], t.size).reshape(t.shape)
 
 
 def features(
@@ -35,9 +23,9 @@ def features(
     of u unknown, and an equation for each input.
     """
     if not isinstance(atoms, Dense):
-        return activated(x @ np.asarray(atoms.right, x.dtype).T, activation)
+        return activate(activation, x @ np.asarray(atoms.right, x.dtype).T)
     rows = np.asarray(atoms.operators, x.dtype).transpose(2, 1, 0).reshape(x.shape[1], -1)
-    return activated(x @ rows, activation).reshape(-1, len(atoms.operators))
+    return activate(activation, x @ rows).reshape(-1, len(atoms.operators))
 
 
 class Regression(NamedTuple):

@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from rates.errors import InputError
+from rates.stats.means import power_mean
 
 Span = tuple[float | None, float | None]
 Errors = Float[np.ndarray, "replicates sizes"]
@@ -176,22 +177,16 @@ def _jackknife(table: Float[np.ndarray, "replicates sizes"], moment: float) -> t
     top = filled.argmax(axis=0), np.arange(table.shape[1])
     rest = filled.copy()
     rest[top] = 0
-    means = _power_mean(filled, counts, moment)
+    means = power_mean(filled, moment, counts)
     if np.isinf(moment):
         left_out = np.tile(largest, (len(table), 1))
     else:
         powers = (filled / np.where(largest > 0, largest, 1)) ** moment
         left_out = largest * ((powers.sum(axis=0) - powers) / (counts - 1)) ** (1 / moment)
-    left_out[top] = _power_mean(rest, counts - 1, moment)
+    left_out[top] = power_mean(rest, moment, counts - 1)
 
     # Where a single replicate is not zero there is no logarithm without it; its linearisation is used.
     ratio = left_out / np.where(means > 0, means, 1)
     logs = np.where(ratio > 0, np.log(np.where(ratio > 0, ratio, 1)), -1.0) * present
     centred = (logs - logs.sum(axis=0) / counts) * present
     return means, centred * np.sqrt((counts - 1) / counts)
-
-
-def _power_mean(values: np.ndarray, counts: np.ndarray, moment: float) -> Float[np.ndarray, " sizes"]:
-    largest = values.max(axis=0)
-    powers = (values / np.where(largest > 0, largest, 1)) ** moment
-    return largest * (powers.sum(axis=0) / counts) ** (1 / moment)

@@ -8,7 +8,6 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from rates import theory
-from rates.blocks import in_float64
 from rates.engine.counted import Counted
 from rates.engine.problem import Measured, Problem, Route
 from rates.engine.rebuilt import Rebuilt
@@ -19,16 +18,12 @@ from rates.errors import InputError
 from rates.provenance import environment
 from rates.samplers.base import AbstractSampler, FittingInputs
 from rates.samplers.montecarlo import AbstractMonteCarlo
-from rates.spaces import AbstractNorm, Lq, WeakStar
+from rates.spaces import AbstractNorm, Lq, WeakStar, row_norms
 from rates.stats.means import power_mean
 from rates.sweeps.result import SweepResult
 from rates.targets.base import AbstractTarget
 from rates.targets.laws import Component
 from rates.targets.tables import tables_of
-
-
-def _input_norms(x: Any, space: Lq) -> Any:
-    return space(x)
 
 
 class Job:
@@ -48,7 +43,7 @@ class Job:
     ) -> None:
         self.target, self.inputs, self.widths, self.sampler = target, inputs, widths, sampler
         x = target.lift(inputs[0])
-        self.radii = in_float64(_input_norms, x, target.domain)
+        self.radii = row_norms(x, target.domain)
         if not self.radii.any():
             raise InputError("every input is zero, where every network is exact; give other inputs")
         self.mass = math.fsum(abs(mass) for mass, _ in components)

@@ -14,6 +14,7 @@ from jaxtyping import Array, ArrayLike, Float
 
 from rates.activations import Activation, ActivationLike, as_activation
 from rates.errors import InputError, finite_array
+from rates.namespaces import namespace
 from rates.precision import computing_in
 from rates.randomness import KEY_KIND
 from rates.spaces import Lip, Lq, Space, SpaceLike, as_space, operator_norm
@@ -87,7 +88,7 @@ class AbstractTarget(eqx.Module):
 
     def lift(self, x: Any) -> Any:
         """What operators act on: (x, 1) with a bias, and otherwise x. NumPy stays NumPy."""
-        xp = np if isinstance(x, np.ndarray) else jnp
+        xp = namespace(x)
         return xp.concatenate([x, xp.ones_like(x[:, :1])], axis=1) if self.bias else x
 
     def __call__(self, x: Float[ArrayLike, "*points dim"]) -> Float[Any, "*points outputs"]:
@@ -172,8 +173,8 @@ class Target(AbstractTarget):
             raise InputError(
                 f"one law draws shape {operators.shape[1:]} and another {shape}; make them agree"
             )
+        largest = operator_norm(operators, self.domain, self.codomain).max()
         with computing_in("float64"):
-            largest = float(jax.jit(operator_norm)(operators, self.domain, self.codomain).max())
             moments = jax.eval_shape(lambda x: law.moments(x, self.activation), np.ones((3, shape[1])))
         if largest > 1 + 1e-4:
             raise InputError(

@@ -1,69 +1,57 @@
 """Exact values as NumPy, computed in blocks so that memory stays bounded at any size."""
 
 from collections.abc import Callable
-from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PyTree
+from jaxtyping import Array, Float
 
 from rates.activations import Activation
-from rates.blocks import blocks, compiled, even_size, in_float64, joined
-from rates.precision import computing_in
+from rates.blocks import even_size, in_float64, row_blocks
 from rates.targets.laws import AbstractLaw, Moments
 from rates.targets.tables import Dense, Neurons, Table
 
-Term = Callable[..., PyTree]
-
-
-@compiled
-def _add_block(totals: PyTree, term: Term, *block: Any) -> PyTree:
-    return jax.tree.map(jnp.add, totals, term(*block))
+Weights = Float[np.ndarray, " atoms"]
 
 
 def sum_over_atoms(
-    term: Term,
+    terms: Callable[[Neurons, Weights, np.ndarray], list[np.ndarray]],
     atoms: Neurons,
-    weights: Float[np.ndarray, " atoms"],
+    weights: Weights,
     x: Float[np.ndarray, "points dim"],
-    *rest: Any,
-) -> PyTree[np.ndarray]:
-    """`term(atoms, weights, x, *rest)` in the dtype of `x`, for a term that is linear in the weights.
-
-    The blocks of atoms have one of two sizes, so networks of many widths share their compiled code.
-    """
+    activation: Activation,
+) -> list[Float[np.ndarray, "points ..."]]:
+    """`terms(atoms, weights, hidden)`, each linear in the weights. Products have the dtype of `x`."""
     rows = atoms.outputs if isinstance(atoms, Dense) else 1
-    size = min(16 if len(weights) <= 64 else 256, max(1, 2048 // rows))
-    points = even_size(len(x), 2**19 // max(size * rows, atoms.outputs, x.shape[1]))
-    sums = []
-    with computing_in(x.dtype):
-        parts = list(blocks((atoms, weights), size))
-        if points < len(x):
-            parts = jax.device_put(parts)
-        for block in blocks(x, points):
-            totals = compiled(term)(*parts[0], block, *rest)
-            for part in parts[1:]:
-                totals = _add_block(totals, term, *part, block, *rest)
-            sums.append(totals)
-    return joined(sums, len(x))
-
-
-def _powers(
-    atoms: Neurons, weights: Array, x: Array, activation: Activation, powers: tuple[int, ...]
-) -> list[Array]:
-    return [atoms.combine(weights, x, activation, power) for power in powers]
+    size = even_size(len(weights), 1024 // rows)
+    # The activations stay in the cache, unless the products are long enough not to wait for them.
+    entries = max(2**17, 2 * size * rows * x.shape[1])
+    totals: list[np.ndarray] = []
+    for start in range(0, len(weights), size):
+        some, their = jax.tree.map(
+            lambda leaf, start=start: np.asarray(leaf[start : start + size], x.dtype), (atoms, weights)
+        )
+        for block in row_blocks(len(x), size * rows, entries):
+            found = terms(some, their, some.hidden(x[block], activation))
+            totals = totals or [np.zeros((len(x), *term.shape[1:])) for term in found]
+            for total, term in zip(totals, found, strict=True):
+                total[block] += term
+    return totals
 
 
 def power_sums(
     atoms: Neurons,
-    weights: Float[np.ndarray, " atoms"],
+    weights: Weights,
     x: Float[np.ndarray, "points dim"],
     activation: Activation,
     powers: tuple[int, ...] = (1,),
 ) -> list[Float[np.ndarray, "points outputs"]]:
     """Σ_m weights_m · neuron_m(x)^k for each power k."""
-    return sum_over_atoms(_powers, atoms, weights, x, activation, powers)
+
+    def terms(some: Neurons, their: Weights, hidden: np.ndarray) -> list[np.ndarray]:
+        return [some.total(their, hidden, power) for power in powers]
+
+    return sum_over_atoms(terms, atoms, weights, x, activation)
 
 
 def _law_moments(x: Float[Array, "points dim"], law: AbstractLaw, activation: Activation) -> Moments:

@@ -51,6 +51,11 @@ class AbstractLaw(eqx.Module):
     def on_sphere(self) -> OnSphere | None:
         return None
 
+    def used_columns(self) -> slice:
+        """Outside these columns every operator is zero, so sweeps leave the rest out of their products."""
+        sphere = self.on_sphere()
+        return slice(None) if sphere is None else slice(sphere.start, sphere.stop)
+
     def density(self, w: Float[Array, "n k"]) -> Float[Array, " n"]:
         """For a law `on_sphere`, the density of its row against the uniform law."""
         return jnp.ones(len(w))
@@ -88,6 +93,15 @@ class _Leading(AbstractLaw):
     def moments(self, x: Float[Array, "points dim"], activation: Activation) -> Moments:
         whole = self.law.moments(x, activation)
         return Moments(*(None if moment is None else moment[:, : self.outputs] for moment in whole))
+
+    def on_sphere(self) -> OnSphere | None:
+        return self.law.on_sphere()
+
+    def used_columns(self) -> slice:
+        return self.law.used_columns()
+
+    def density(self, w: Float[Array, "n k"]) -> Float[Array, " n"]:
+        return self.law.density(w)
 
 
 _BLOCKING = re.compile(r"= (cholesky|eigh?|fft|geqrf|householder_product|lu|qr|svd|triangular_solve)\b")

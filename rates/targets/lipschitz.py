@@ -22,6 +22,9 @@ class WaveRows(AbstractLaw):
         row = self.row.draw(key)
         return row * jnp.asarray(self.waves, row.dtype)
 
+    def used_columns(self) -> slice:
+        return self.row.used_columns()
+
     def uniform_shape(self) -> tuple[int, int]:
         return self.row.uniform_shape()
 

@@ -10,8 +10,9 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
 from rates.activations import ActivationLike
-from rates.blocks import in_float64
+from rates.blocks import row_blocks
 from rates.errors import InputError, finite_array
+from rates.namespaces import namespace
 from rates.spaces import Lq, Space, SpaceLike, operator_norm
 from rates.targets.base import AbstractTarget
 from rates.targets.evaluation import power_sums
@@ -36,11 +37,10 @@ class AbstractNetwork(AbstractTarget):
     def _traced(self, x: Float[Array, "points dim"]) -> Float[Array, "points outputs"]:
         x = x * 1.0
         atoms, weights = jax.tree.map(lambda leaf: jnp.asarray(leaf, x.dtype), self.neurons())
-        return atoms.combine(weights, x, self.activation)
+        return atoms.total(weights, atoms.hidden(x, self.activation))
 
     def _exact(self, x: Float[np.ndarray, "points dim"]) -> Float[np.ndarray, "points outputs"]:
-        atoms, weights = jax.tree.map(lambda leaf: np.asarray(leaf, np.float64), self.neurons())
-        return power_sums(atoms, weights, x, self.activation)[0]
+        return power_sums(*self.neurons(), x, self.activation)[0]
 
 
 class Atoms(AbstractNetwork):
@@ -133,8 +133,9 @@ class Layer(AbstractNetwork):
         return self.offset
 
     def neurons(self) -> tuple[Factored, Float[Any, " width"]]:
-        xp = np if isinstance(self.w_in, np.ndarray) and isinstance(self.b_in, np.ndarray) else jnp
-        right = self.w_in if self.b_in is None else xp.column_stack([self.w_in, self.b_in])
+        right = self.w_in
+        if self.b_in is not None:
+            right = namespace(self.w_in, self.b_in).column_stack([self.w_in, self.b_in])
         return Factored(self.w_out.T, right), np.ones(len(right))
 
     def _sizes(self, atoms: Factored) -> tuple[Float[np.ndarray, " atoms"], Float[np.ndarray, " atoms"]]:
@@ -160,8 +161,8 @@ class Layer(AbstractNetwork):
 
 
 def _norms(operators: Float[np.ndarray, "atoms outputs dim"], domain: Lq, codomain: Space) -> np.ndarray:
-    size = max(1, min(256, 2**18 // operators[0].size))
-    return in_float64(operator_norm, operators, domain, codomain, size=size)
+    pieces = row_blocks(len(operators), operators[0].size)
+    return np.concatenate([operator_norm(operators[piece], domain, codomain) for piece in pieces])
 
 
 def network_like(

@@ -20,7 +20,7 @@ from rates.targets.tables import Dense, Table
 def dirac(operator: Float[ArrayLike, "outputs dim"]) -> Table:
     """The law of one atom."""
     atom = finite_array(operator, "the atom's operator", "outputs", "dim")
-    return Table(Dense(np.array(atom[None])), np.ones(1))  # type: ignore[arg-type]
+    return Table(Dense(np.array(atom[None])), np.ones(1))
 
 
 class Subsphere(AbstractLaw):

@@ -1,6 +1,7 @@
 """Targets whose operators have rows uniform on a sphere, so that f and its variance are elementary."""
 
 import math
+from typing import Any
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -9,6 +10,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from rates.activations import Activation, ActivationLike
 from rates.errors import InputError, whole_number
+from rates.namespaces import namespace
 from rates.randomness import normal_rows, unit_rows
 from rates.targets.base import Target
 from rates.targets.laws import AbstractLaw, Moments, OnSphere
@@ -31,16 +33,17 @@ def sphere_numbers(dim: int) -> int:
     return dim - 1 if dim in (2, 3) else dim
 
 
-def sphere_from_uniform(u: Float[Array, "rows numbers"], dim: int) -> Float[Array, "rows dim"]:
+def sphere_from_uniform(u: Float[Any, "rows numbers"], dim: int) -> Float[Any, "rows dim"]:
     """Uniform unit vectors: from an angle, from an angle and a height, or from normal quantiles."""
+    xp = namespace(u)
     if dim == 1:
-        return jnp.where(u < 0.5, -1.0, 1.0)
+        return xp.where(u < 0.5, -1.0, 1.0)
     if dim > 3:
         normals = ndtri(u)
         return normals / jnp.linalg.norm(normals, axis=1, keepdims=True)
     angle, height = 2 * math.pi * u[:, :1], 1 - 2 * u[:, 1:]
-    circle = jnp.hstack([jnp.cos(angle), jnp.sin(angle)])
-    return circle if dim == 2 else jnp.hstack([jnp.sqrt(1 - height**2) * circle, height])
+    circle = xp.hstack([xp.cos(angle), xp.sin(angle)])
+    return circle if dim == 2 else xp.hstack([xp.sqrt(1 - height**2) * circle, height])
 
 
 def _radius(x: Float[Array, "points dim"], outputs: int) -> Float[Array, "points outputs"]:

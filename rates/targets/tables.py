@@ -1,21 +1,22 @@
 """Finitely many operators, dense or of rank one, and the law that picks among them."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import jax.random as jr
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from rates.activations import Activation
+from rates.activations import Activation, activate
 from rates.blocks import take
+from rates.namespaces import matmul
 from rates.targets.laws import AbstractLaw, Component, Moments
 
 
-class Dense(eqx.Module):
+# These are built and called for every block and network, where a Module's checks would outweigh the work.
+class Dense(NamedTuple):
     """Neurons x ↦ σ(K x)."""
 
     operators: Float[Any, "atoms outputs dim"]
@@ -30,25 +31,25 @@ class Dense(eqx.Module):
     def leading(self, outputs: int) -> "Dense":
         return Dense(self.operators[:, :outputs])
 
-    def combine(
-        self, weights: Float[Array, " atoms"], x: Float[Array, "points dim"], σ: Activation, power: int = 1
-    ) -> Float[Array, "points outputs"]:
+    def hidden(self, x: Float[Any, "points dim"], σ: Activation) -> Float[Any, "atoms outputs points"]:
+        rows = self.operators.reshape(-1, x.shape[1])
+        return activate(σ, matmul(rows, x.T)).reshape(len(self.operators), -1, len(x))
+
+    def total(
+        self, weights: Float[Any, " atoms"], hidden: Any, power: int = 1
+    ) -> Float[Any, "points outputs"]:
         """Σ_m weights_m · σ(K_m x)^power."""
-        values = σ(jnp.einsum("mjd,pd->mjp", self.operators, x, precision="highest")) ** power
-        return jnp.tensordot(weights, values, 1, precision="highest").T
+        values = (hidden if power == 1 else hidden**power).reshape(len(weights), -1)
+        return matmul(weights, values).reshape(hidden.shape[1:]).T
 
     def energy(
-        self,
-        weights: Float[Array, " atoms"],
-        x: Float[Array, "points dim"],
-        σ: Activation,
-        scales: Float[Array, " outputs"],
-    ) -> Float[Array, " points"]:
+        self, weights: Float[Any, " atoms"], hidden: Any, scales: Float[Any, " outputs"]
+    ) -> Float[Any, " points"]:
         """Σ_m weights_m Σ_j scales_j σ(K_m x)_j²."""
-        return self.combine(weights, x, σ, 2) @ scales
+        return matmul(self.total(weights, hidden, 2), scales)
 
 
-class Factored(eqx.Module):
+class Factored(NamedTuple):
     """Neurons x ↦ u σ(w·x). For u ≥ 0 and a positively homogeneous σ this is σ(K x) with K = u wᵀ."""
 
     left: Float[Any, "atoms outputs"]
@@ -64,22 +65,21 @@ class Factored(eqx.Module):
     def leading(self, outputs: int) -> "Factored":
         return Factored(self.left[:, :outputs], self.right)
 
-    def combine(
-        self, weights: Float[Array, " atoms"], x: Float[Array, "points dim"], σ: Activation, power: int = 1
-    ) -> Float[Array, "points outputs"]:
+    def hidden(self, x: Float[Any, "points dim"], σ: Activation) -> Float[Any, "points atoms"]:
+        return activate(σ, matmul(x, self.right.T))
+
+    def total(
+        self, weights: Float[Any, " atoms"], hidden: Any, power: int = 1
+    ) -> Float[Any, "points outputs"]:
         """Σ_m weights_m · (u_m σ(w_m·x))^power."""
-        hidden = σ(jnp.matmul(x, self.right.T, precision="highest")) ** power
-        return jnp.matmul(hidden, weights[:, None] * self.left**power, precision="highest")
+        values, left = (hidden, self.left) if power == 1 else (hidden**power, self.left**power)
+        return matmul(values, weights[:, None] * left)
 
     def energy(
-        self,
-        weights: Float[Array, " atoms"],
-        x: Float[Array, "points dim"],
-        σ: Activation,
-        scales: Float[Array, " outputs"],
-    ) -> Float[Array, " points"]:
+        self, weights: Float[Any, " atoms"], hidden: Any, scales: Float[Any, " outputs"]
+    ) -> Float[Any, " points"]:
         """Σ_m weights_m Σ_j scales_j (u_m σ(w_m·x))_j², with no product over the outputs."""
-        return Factored(jnp.sqrt(self.left**2 @ scales)[:, None], self.right).combine(weights, x, σ, 2)[:, 0]
+        return matmul(hidden**2, weights * matmul(self.left**2, scales))
 
 
 Neurons = Dense | Factored
@@ -102,7 +102,8 @@ class Table(AbstractLaw):
         return take(jax.tree.map(jnp.asarray, self.atoms), index).matrices()
 
     def moments(self, x: Float[Array, "points dim"], activation: Activation) -> Moments:
-        mean, square = (self.atoms.combine(self.probabilities, x, activation, power) for power in (1, 2))
+        hidden = self.atoms.hidden(x, activation)
+        mean, square = (self.atoms.total(self.probabilities, hidden, power) for power in (1, 2))
         return Moments(mean, jnp.maximum(square - mean**2, 0))
 
     def leading(self, outputs: int) -> "Table":

@@ -7,7 +7,6 @@ import numpy as np
 from jaxtyping import ArrayLike, Float
 
 from rates.activations import Activation
-from rates.blocks import in_float64
 from rates.errors import InputError, require_memory, whole_number
 from rates.samplers.catalogue import SamplerLike
 from rates.samplers.plan import Plan
@@ -81,16 +80,13 @@ def _(law: WaveRows, x: Points, activation: Activation) -> Matrices:
     return _uniform_row_products(gram, span.stop - span.start, activation)
 
 
-def _neuron_values(x: ArrayLike, law: Table, activation: Activation) -> ArrayLike:
-    if isinstance(law.atoms, Dense):
-        return activation((law.atoms.operators @ x.T).transpose(2, 0, 1))  # type: ignore[union-attr]
-    return activation(x @ law.atoms.right.T)[:, :, None] * law.atoms.left[None]
-
-
 @_cross_moments.register
 def _(law: Table, x: Points, activation: Activation) -> Matrices:
+    atoms = law.atoms
+
     def products(block: Points) -> Matrices:
-        values = in_float64(_neuron_values, block, law, activation, size=size)
+        hidden = atoms.hidden(block, activation)
+        values = hidden.transpose(2, 0, 1) if isinstance(atoms, Dense) else hidden[:, :, None] * atoms.left
         return (values * np.asarray(law.probabilities)[:, None]).swapaxes(1, 2) @ values
 
     size = min(len(x), max(1, 2**22 // (len(law.probabilities) * law.atoms.outputs)))

@@ -11,7 +11,11 @@ from rates.precision import computing_in
 from rates.randomness import key_for, normal_rows
 from rates.spaces import AbstractNorm
 from rates.targets.base import AbstractTarget
-from rates.worst.measure import is_homogeneous
+
+
+def is_homogeneous(*targets: AbstractTarget) -> bool:
+    """Whether f(cx) = c f(x) for c > 0, so that the worst input of the ball is on its boundary."""
+    return all(t.activation.leak is not None and not t.bias and t.offset is None for t in targets)
 
 
 @eqx.filter_jit

@@ -8,10 +8,9 @@ import numpy as np
 from jaxtyping import Float
 
 from rates.blocks import blocks
-from rates.spaces import AbstractNorm
+from rates.spaces import AbstractNorm, row_norms
 from rates.targets.base import AbstractTarget
 from rates.targets.evaluation import exact_moments
-from rates.worst.measure import norms
 
 # The bracket is this wide, relative to the sum of the masses.
 TOLERANCE = 1e-10
@@ -25,7 +24,9 @@ def bracket(
     signed = (-1, target), (1, network)
     parts = [(sign * mass, law, f.activation) for sign, f in signed for mass, law in f.components()]
     # The norm of y is at most Σ|y_j|·(norm of the j-th unit vector), whether or not it is monotone.
-    unit_norms = np.array([norms(np.eye(1, target.outputs, j), norm).item() for j in range(target.outputs)])
+    unit_norms = np.array(
+        [row_norms(np.eye(1, target.outputs, j), norm).item() for j in range(target.outputs)]
+    )
     tolerance = TOLERANCE * sum(abs(mass) for mass, _, _ in parts) * unit_norms.max()
 
     def evaluate(x: Float[np.ndarray, "points 2"]) -> Float[np.ndarray, "2 points"]:
@@ -34,10 +35,10 @@ def bracket(
         for mass, law, activation in parts:
             mean = np.asarray(exact_moments(law, x, activation).mean)
             error, convex = error + mass * mean, convex + abs(mass) * mean @ unit_norms
-        return np.array([norms(error, norm), convex])
+        return np.array([row_norms(error, norm), convex])
 
     def radius(x: Float[np.ndarray, "*n 2"]) -> Float[np.ndarray, "*n"]:
-        return norms(x.reshape(-1, 2), target.domain).reshape(x.shape[:-1])
+        return row_norms(x.reshape(-1, 2), target.domain).reshape(x.shape[:-1])
 
     firsts, step = np.linspace(0, 2 * np.pi, _SPLITS, endpoint=False), 2 * np.pi / _SPLITS
     worst, lower, upper = np.array([1.0, 0.0]), 0.0, 0.0

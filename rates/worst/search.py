@@ -7,12 +7,11 @@ import numpy as np
 from jaxtyping import Float
 
 from rates.errors import InputError, require_memory, whole_number
-from rates.spaces import AbstractNorm, as_norm
+from rates.spaces import AbstractNorm, as_norm, row_norms
 from rates.targets.base import AbstractTarget
 from rates.targets.networks import AbstractNetwork, Layer
-from rates.worst.ascent import ascend
+from rates.worst.ascent import ascend, is_homogeneous
 from rates.worst.circle import bracket
-from rates.worst.measure import is_homogeneous, norms
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,9 +69,9 @@ def worst_input(
         values = target.dim + target.outputs + _hidden_units(target) + _hidden_units(network)
         require_memory(48 * starts * values, f"{starts:,} ascents at once", "use fewer starts")
         x, upper = ascend(target, network, norm, starts, steps, seed), math.inf
-    error = norms(network(x[None]) - target(x[None]), norm).item()
+    error = row_norms(network(x[None]) - target(x[None]), norm).item()
     mass = 0 if target.activation.leak is None else target.mass
-    scale = mass * norms(target.lift(x[None]), target.domain).item()
+    scale = mass * row_norms(target.lift(x[None]), target.domain).item()
     return WorstInput(
         x, error, max(upper, error), math.sqrt(network.width) * error / scale if scale else None
     )
