@@ -1,1 +1,1 @@
-"""Timings beside peers, measured side by side in one run. Each module has a `main`."""
+"""Timings beside peers, measured side by side in one run."""

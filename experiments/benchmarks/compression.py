@@ -1,17 +1,14 @@
-"""The time and error of `rates.compress`, beside pruning. Sections: real, sizes, command."""
+"""The time and error of `rates.compress`, beside pruning."""
 
-import sys
-import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
 
 import rates
-from experiments.benchmarks.timing import command_seconds, show
+from experiments.benchmarks.timing import DATA, run_sections, show
 from rates.targets import Layer
 
-REAL_INPUTS = Path(__file__).parents[3] / "shared" / "data" / "t5_small_block2_inputs.npy"
+REAL_INPUTS = DATA / "t5_small_block2_inputs.npy"
 SIZES = [(64, 256, 2048), (200, 800, 20480)]
 
 
@@ -50,25 +47,5 @@ def sizes() -> None:
     show("Random layers", [_row(*random_problem(*size), size[1] // 4) for size in SIZES])
 
 
-def command() -> None:
-    rows = []
-    with tempfile.TemporaryDirectory() as folder:
-        path, inputs = Path(folder, "layer.safetensors"), Path(folder, "x.npy")
-        for size in SIZES:
-            layer, x = random_problem(*size)
-            rates.save(layer, path)
-            np.save(inputs, x[:-2048])
-            options = "--width", layer.width // 4, "--inputs", inputs, "--out", "small.safetensors"
-            cold, warm = command_seconds("compress", path, *options)
-            rows.append({"case": f"{layer.width} neurons, {size[2]} rows", "cold": cold, "warm": warm})
-    show("rates compress to a quarter of the width, seconds", rows)
-
-
-def main(*names: str) -> None:
-    sections = {"real": real, "sizes": sizes, "command": command}
-    for name in names or sections:
-        sections[name]()
-
-
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    run_sections(real, sizes)

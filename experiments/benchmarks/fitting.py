@@ -1,6 +1,6 @@
-"""Coverage, false alarms, power and speed of the slope fit, on seeded simulations.
+"""Coverage, false alarms and power of the slope fit, on seeded simulations.
 
-    python experiments/benchmarks/fitting.py [straight|bent|faint|single|checks|time] [--trials 1000]
+    python -m experiments.benchmarks.fitting [straight|bent|faint|single|checks] [--trials 1000]
 
 Widths are 16, 32, ..., 4096 and the true slope is -1/2. A replicate's error at width n is the size of a mean
 of n standard normal draws, in one coordinate ("scalar", the noisiest case) or as the root mean square of 32
@@ -8,14 +8,9 @@ of n standard normal draws, in one coordinate ("scalar", the noisiest case) or a
 """
 
 import argparse
-import subprocess
-import sys
-import tempfile
-import time
 import zlib
 from collections.abc import Iterator
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 from tabulate import tabulate
@@ -102,31 +97,6 @@ def checks(trials: int) -> None:
     print(tabulate(table, ["", *map(", ".join, designs)], "github"))
 
 
-def speed() -> None:
-    rng = np.random.default_rng(0)
-    for replicates, sizes in [(1, 9), (8, 9), (128, 9), (128, 32), (1024, 50), (1, 10_000)]:
-        n = np.geomspace(16, 4096, sizes)
-        times = []
-        for _ in range(21):
-            errors = np.sqrt(1 / n + 1 / 1500) * rng.lognormal(0, 0.1, (replicates, sizes))
-            begun = time.perf_counter()
-            rates.fit_rate(n, errors)
-            times.append(time.perf_counter() - begun)
-        print(f"fit_rate, {replicates} replicates, {sizes} sizes: median {1e3 * np.median(times):.1f} ms")
-    with tempfile.TemporaryDirectory() as folder:
-        for replicates in (1, 1024):
-            path = Path(folder, "errors.csv")
-            n = np.tile(WIDTHS, replicates)
-            table = np.c_[n, n**-0.5 * rng.lognormal(0, 0.1, len(n))]
-            np.savetxt(path, table, delimiter=",", header="n,error", comments="")
-            times = []
-            for _ in range(3):
-                begun = time.perf_counter()
-                subprocess.run([sys.executable, "-m", "rates", "fit", path], check=True, capture_output=True)
-                times.append(time.perf_counter() - begun)
-            print(f"rates fit, {len(n)} rows: median {np.median(times):.2f} s")
-
-
 def main() -> None:
     parts = {
         "straight": lambda trials: coverage(
@@ -136,7 +106,6 @@ def main() -> None:
         "faint": lambda trials: coverage([(shape, "scalar") for shape in BENT], trials),
         "single": single,
         "checks": checks,
-        "time": lambda _: speed(),
     }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", nargs="?", choices=parts)

@@ -1,4 +1,4 @@
-"""Norms and multiple-kernel learning. Sections: power, sum, sizes, commands, memory; streamed if named."""
+"""Norms and multiple-kernel learning."""
 
 import json
 import subprocess
@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import rates
-from experiments.benchmarks.timing import command_seconds, seconds, show, warm_seconds
+from experiments.benchmarks.timing import command_seconds, run_sections, seconds, show, warm_seconds
 
 POINTS, FEATURES, DIM = 200, 4096, 10
 FUNCTIONS = {"relu": lambda t: t.clip(0), "tanh": np.tanh, "cosine": np.cos}
@@ -106,10 +106,9 @@ print(json.dumps([time.perf_counter() - start, peak / 1e9, 1 - found.lower / fou
 """
 
 
-def memory(*names: str) -> None:
+def memory() -> None:
     rows = []
-    for name in names:
-        call = LARGE[name]
+    for name, call in LARGE.items():
         done = subprocess.run([sys.executable, "-c", _MEASURE.format(call)], check=True, capture_output=True)
         rows.append(
             dict(zip(("job", "s", "peak GB", "bounds apart"), (name, *json.loads(done.stdout)), strict=True))
@@ -117,20 +116,14 @@ def memory(*names: str) -> None:
     show("5,000 points in dimension 10, each in a process of its own", rows)
 
 
-def main() -> None:
-    sections = {
-        "power": lambda: against_cvxpy("p = 1.5", {"relu": 1}, 1.5),
-        "sum": lambda: against_cvxpy("The sum of three spaces", {"relu": 1, "tanh": 2, "cosine": 1}, 2),
-        "sizes": sizes,
-        "commands": commands,
-        "memory": lambda: memory("norm, p = 2", "fit, three spaces"),
-        "streamed": lambda: memory("norm, p = 1.5"),
-    }
-    if unknown := set(sys.argv[1:]) - set(sections):
-        sys.exit(f"unknown section {min(unknown)}; choose from {', '.join(sections)}")
-    for name in sys.argv[1:] or list(sections)[:-1]:
-        sections[name]()
+def power() -> None:
+    against_cvxpy("p = 1.5", {"relu": 1}, 1.5)
+
+
+def sums() -> None:
+    against_cvxpy("The sum of three spaces", {"relu": 1, "tanh": 2, "cosine": 1}, 2)
 
 
 if __name__ == "__main__":
-    main()
+    # Memory comes first, because a child process inherits its parent's peak.
+    run_sections(memory, power, sums, sizes, commands)

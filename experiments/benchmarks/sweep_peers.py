@@ -1,7 +1,8 @@
 """Other ways to compute a sweep's errors: what a careful user of PyTorch or JAX would write."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,34 +12,82 @@ import torch
 ROWS = 512
 
 
-def _bochner(norms: torch.Tensor, p: Sequence[float]) -> torch.Tensor:
+class Part(NamedTuple):
+    """A signed mass, its share of the neurons, and `draw(count)`: operators that act on `columns`."""
+
+    mass: float
+    share: float
+    draw: Callable[[int], torch.Tensor]
+    columns: slice = slice(None)
+
+
+def unit_inputs(points: int, dim: int) -> np.ndarray:
+    x = np.random.default_rng(0).normal(size=(points, dim))
+    return (x / np.linalg.norm(x, axis=1, keepdims=True)).astype(np.float32)
+
+
+def unit_rows(outputs: int, dim: int, count: int, dtype: torch.dtype = torch.float32) -> torch.Tensor:
+    rows = torch.randn(count, outputs, dim, dtype=dtype)
+    return rows.div_(rows.norm(dim=2, keepdim=True))
+
+
+def orthonormal_rows(outputs: int, dim: int, count: int) -> torch.Tensor:
+    q, r = torch.linalg.qr(torch.randn(count, dim, outputs))
+    return (q * r.diagonal(dim1=1, dim2=2).sign()[:, None]).mT
+
+
+def zonal_parts(dim: int) -> list[Part]:
+    """The degree-2 density, with the first coordinate from a table of its quantiles."""
+    t = np.linspace(-1, 1, 2**16)
+    area = (1 - t * t) ** ((dim - 3) / 2)
+    masses = area / area.sum() * (dim * t * t - 1) / (dim - 1)
+
+    def draw(quantiles: torch.Tensor, count: int) -> torch.Tensor:
+        along = quantiles[torch.randint(len(quantiles), (count, 1, 1))]
+        return torch.cat([along, (1 - along**2).sqrt() * unit_rows(1, dim - 1, count)], dim=2)
+
+    parts = []
+    for sign in (1, -1):
+        running = (sign * masses).clip(0).cumsum()
+        quantiles = np.interp((np.arange(len(t)) + 0.5) / len(t), running / running[-1], t)
+        parts.append(Part(sign * running[-1], 0.5, partial(draw, torch.tensor(quantiles).float())))
+    return parts
+
+
+def _errors(error: torch.Tensor, p: Sequence[float], q: float | None) -> torch.Tensor:
+    """Bochner norms of an error (outputs, points), in ℓ^q or else in d*."""
+    weights = 0.5 ** torch.arange(1, len(error) + 1, dtype=error.dtype)
+    norms = weights @ error.abs() if q is None else torch.linalg.vector_norm(error, q, dim=0)
     return torch.stack([norms.pow(order).mean().pow(1 / order) for order in p])
-
-
-def _weak_star(error: torch.Tensor) -> torch.Tensor:
-    """`error` is (outputs, points)."""
-    return 0.5 ** torch.arange(1, len(error) + 1) @ error.abs()
 
 
 @torch.inference_mode()
 def torch_tiled(
-    x: np.ndarray, f: np.ndarray, widths: Sequence[int], p: Sequence[float], replicates: int
+    parts: Sequence[Part],
+    x: np.ndarray,
+    f: np.ndarray,
+    widths: Sequence[int],
+    p: Sequence[float],
+    replicates: int,
+    q: float | None = None,
 ) -> np.ndarray:
-    """The sphere target. Narrow networks are prefixes of the widest, drawn 512 rows at a time."""
-    inputs, exact = (torch.tensor(array.T.copy(), dtype=torch.float32) for array in (x, f))
-    (outputs, points), errors = exact.shape, torch.empty(replicates, len(widths), len(p))
-    tile, buffer = max(1, ROWS // outputs), torch.empty(max(ROWS, outputs), points)
+    """Narrow networks are prefixes of the widest, drawn 512 rows at a time."""
+    samples = [part.draw(1) for part in parts]
+    inputs, exact = (torch.tensor(array.T.copy(), dtype=samples[0].dtype) for array in (x, f))
+    errors = torch.empty(replicates, len(widths), len(p))
+    buffer = inputs.new_empty(max(ROWS, len(exact)), len(x))
     for replicate in range(replicates):
-        total, done = torch.zeros(outputs, points), 0
+        totals, done = [inputs.new_zeros(sample.shape[1], len(x)) for sample in samples], [0] * len(parts)
         for index, n in enumerate(widths):
-            while done < n:
-                count = min(tile, n - done)
-                rows = torch.randn(count * outputs, len(inputs))
-                rows /= rows.norm(dim=1, keepdim=True)
-                products = torch.mm(rows, inputs, out=buffer[: len(rows)])
-                total += products.relu_().view(count, outputs, points).sum(0)
-                done += count
-            errors[replicate, index] = _bochner(_weak_star(total / n - exact), p)
+            error = -exact
+            for c, (part, total) in enumerate(zip(parts, totals, strict=True)):
+                while (count := min(max(1, ROWS // len(total)), round(n * part.share) - done[c])) > 0:
+                    rows = part.draw(count).flatten(0, 1)
+                    products = torch.mm(rows, inputs[part.columns], out=buffer[: len(rows)])
+                    total += products.relu_().view(count, -1, len(x)).sum(0)
+                    done[c] += count
+                error = error.add(total, alpha=part.mass / done[c])
+            errors[replicate, index] = _errors(error, p, q)
     return errors.numpy()
 
 
@@ -90,7 +139,7 @@ def torch_atoms(
     errors = []
     for _ in range(replicates):
         differences = (torch.stack(list(_drawn_weights(masses, widths))) - masses) @ cached
-        errors.append([_bochner(_weak_star(error.view(-1, len(x))), p) for error in differences])
+        errors.append([_errors(error.view(-1, len(x)), p, None) for error in differences])
     return np.array(errors)
 
 
@@ -112,5 +161,5 @@ def torch_layer(
         factors = [
             (drawn / masses).nan_to_num(1).view(2, -1, 1) - 1 for drawn in _drawn_weights(masses, widths)
         ]
-        errors.append([_bochner((hidden @ (factor * halves).sum(0)).norm(dim=1), p) for factor in factors])
+        errors.append([_errors((hidden @ (factor * halves).sum(0)).T, p, 2) for factor in factors])
     return np.array(errors)

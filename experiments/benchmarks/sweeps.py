@@ -1,9 +1,7 @@
 """`rates.sweep`, with default settings, beside tiled PyTorch, plain `vmap` and a bare matrix product."""
 
-import sys
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
@@ -13,15 +11,10 @@ import torch
 
 import rates
 from experiments.benchmarks import sweep_peers as peers
-from experiments.benchmarks.timing import seconds, show, warm_seconds
+from experiments.benchmarks.timing import DATA, run_sections, seconds, show, warm_seconds
 
 WIDTHS, P = [2**k for k in range(4, 13)], [1, 2, 4, 8]
 Works = dict[str, Callable[[], Any]]
-
-
-def _inputs(points: int, dim: int) -> np.ndarray:
-    x = np.random.default_rng(0).normal(size=(points, dim))
-    return (x / np.linalg.norm(x, axis=1, keepdims=True)).astype(np.float32)
 
 
 def _ours(target: Any, x: np.ndarray, widths: list[int], replicates: int, **options: Any) -> np.ndarray:
@@ -69,11 +62,13 @@ def _sphere(
     widths: list[int] = WIDTHS,
     vmap: bool = False,
 ) -> dict:
-    target, x = rates.targets.Sphere(dim, outputs), _inputs(points, dim)
+    target, x = rates.targets.Sphere(dim, outputs), peers.unit_inputs(points, dim)
     arguments = x, target(x).astype(np.float32), widths, P, replicates
     works = {
         "rates": partial(_ours, target, x, widths, replicates),
-        "torch": partial(peers.torch_tiled, *arguments),
+        "torch": partial(
+            peers.torch_tiled, [peers.Part(1, 1, partial(peers.unit_rows, outputs, dim))], *arguments
+        ),
     }
     works |= {"vmap": partial(peers.plain_vmap, *arguments)} if vmap else {}
     name = f"Sphere({dim}, {outputs}), {points} points, {replicates} replicates"
@@ -81,7 +76,7 @@ def _sphere(
 
 
 def _atoms() -> dict:
-    generator, x, widths = np.random.default_rng(1), _inputs(1024, 64), [2**k for k in range(4, 21)]
+    generator, x, widths = np.random.default_rng(1), peers.unit_inputs(1024, 64), [2**k for k in range(4, 21)]
     target = rates.targets.Atoms(generator.normal(size=(512, 16, 64)), generator.normal(size=512))
     peer = partial(peers.torch_atoms, target.operators, target.weights, x, widths, P, 32)
     return _row(
@@ -92,13 +87,13 @@ def _atoms() -> dict:
 
 def t5_layer() -> tuple[str, Any, np.ndarray]:
     """A layer of google-t5/t5-small and its inputs, or random ones if those inputs are absent."""
-    if (inputs := Path("../shared/data/t5_small_block2_inputs.npy")).exists():
+    if (inputs := DATA / "t5_small_block2_inputs.npy").exists():
         from huggingface_hub import hf_hub_download
 
         file = hf_hub_download("google-t5/t5-small", "model.safetensors")
         return "t5-small layer", rates.load(file, "encoder.block.2.layer.1.DenseReluDense"), np.load(inputs)
     w_in, w_out = np.random.default_rng(2).normal(size=(2, 2048, 512))
-    return "random 512 × 2048 × 512 layer", rates.targets.Layer(w_in, w_out.T), _inputs(8192, 512)
+    return "random 512 × 2048 × 512 layer", rates.targets.Layer(w_in, w_out.T), peers.unit_inputs(8192, 512)
 
 
 def _layer() -> dict:
@@ -109,23 +104,20 @@ def _layer() -> dict:
     )
 
 
-def main(*sections: str) -> None:
-    rows = []
-    if not sections or "spheres" in sections:
-        rows += [_sphere(4, 8, vmap=True), _sphere(64, 8, vmap=True), _sphere(512, 2, vmap=True)]
-        means = [geometric_mean(row[peer] for row in rows) for peer in ("× PyTorch", "× vmap")]
-        print(f"Geometric mean over the spheres: {means[0]:.2f} × PyTorch, {means[1]:.1f} × vmap")
-    if not sections or "tables" in sections:
-        rows += [_atoms(), _layer()]
-    if rows:
-        mean = geometric_mean(row["× PyTorch"] for row in rows)
-        print(f"Geometric mean over all {len(rows)}: {mean:.2f} × PyTorch\n")
-        show("Sweeps over widths 16, 32, ..., 4096 and p = 1, 2, 4, 8; warm unless marked", rows)
-    if not sections or "shapes" in sections:
-        odd = [10, 30, 100, 300, 1000, 3000]
-        shapes = [(2, 64, 1, 300), (11, 16, 5, 777), (23, 8, 7, 5000), (200, 8, 3, 50), (1500, 2, 20, 700)]
-        show("Other shapes, over widths 10, 30, ..., 3000", [_sphere(*shape, widths=odd) for shape in shapes])
+def workloads() -> None:
+    rows = [_sphere(4, 8, vmap=True), _sphere(64, 8, vmap=True), _sphere(512, 2, vmap=True)]
+    means = [geometric_mean(row[peer] for row in rows) for peer in ("× PyTorch", "× vmap")]
+    rows += [_atoms(), _layer()]
+    show("Sweeps over widths 16, 32, ..., 4096 and p = 1, 2, 4, 8; warm unless marked", rows)
+    print(f"Geometric mean over the spheres: {means[0]:.2f} × PyTorch, {means[1]:.1f} × vmap")
+    print(f"Geometric mean over all five: {geometric_mean(row['× PyTorch'] for row in rows):.2f} × PyTorch\n")
+
+
+def shapes() -> None:
+    odd = [10, 30, 100, 300, 1000, 3000]
+    sizes = [(2, 64, 1, 300), (11, 16, 5, 777), (23, 8, 7, 5000), (200, 8, 3, 50), (1500, 2, 20, 700)]
+    show("Other shapes, over widths 10, 30, ..., 3000", [_sphere(*size, widths=odd) for size in sizes])
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    run_sections(workloads, shapes)

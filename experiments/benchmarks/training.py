@@ -1,4 +1,4 @@
-"""Training beside cvxpy, celer and Adam. Sections: circle, losses, commands, burgers, darcy."""
+"""Training beside cvxpy, celer and Adam."""
 
 import json
 import multiprocessing
@@ -17,10 +17,8 @@ from typing import Any
 import numpy as np
 
 import rates
-from experiments.benchmarks.timing import command_seconds, seconds, show, warm_seconds
-from rates.errors import lookup
+from experiments.benchmarks.timing import DATA, run_sections, seconds, show, warm_seconds
 
-DATA = Path(__file__).parents[3] / "shared" / "data"
 PENALTY, TOLERANCE = 1e-3, 1e-6
 # A peer is stopped after this many seconds.
 PATIENCE = 6
@@ -36,7 +34,7 @@ def _objective(f: np.ndarray, y: np.ndarray, norm: float) -> float:
     return np.mean((f - y) ** 2) / 2 + PENALTY * norm
 
 
-def _cvxpy(x: np.ndarray, y: np.ndarray, loss: str = "squared", p: float | None = None) -> float:
+def by_cvxpy(x: np.ndarray, y: np.ndarray, loss: str = "squared", p: float | None = None) -> float:
     from experiments.benchmarks.training_peers import cone_program
 
     return cone_program(x, y[:, None], PENALTY, loss, p).solve(solver="CLARABEL", tol_gap_rel=TOLERANCE)
@@ -120,7 +118,7 @@ def circle() -> None:
         assert solved.certified and solved.converged
         peers = {"celer, 4,096 neurons": _capped(_celer, m), "Adam, tuned": _adam(x, y, solved.objective)}
         # At 20,000 samples the cone program's dense block alone would take 6 GB.
-        peers |= {"cvxpy, exact program": _capped(_cvxpy, m)} if m <= 2000 else {}
+        peers |= {"cvxpy, exact program": _capped(by_cvxpy, m)} if m <= 2000 else {}
         rows.append({"m": m, "solver": f"rates (first call {first:.2g} s)", "seconds": ours})
         for name, (taken, objective) in peers.items():
             excess = objective and objective / solved.objective - 1
@@ -137,29 +135,12 @@ def losses() -> None:
         y, many_y = (np.sign(y), np.sign(many_y)) if name in ("logistic", "hinge") else (y, many_y)
         works = {
             "m = 200": partial(rates.train, x, y, PENALTY, loss=name),
-            "cvxpy, m = 200": partial(_cvxpy, x, y, name),
+            "cvxpy, m = 200": partial(by_cvxpy, x, y, name),
             "m = 2,000": partial(rates.train, many_x, many_y, PENALTY, loss=name),
         }
         times = warm_seconds(works, 1)
         rows.append({"loss": name, **times, "cvxpy / rates": times["cvxpy, m = 200"] / times["m = 200"]})
     show("The other losses, warm seconds", rows)
-
-
-def commands() -> None:
-    rows = []
-    with tempfile.TemporaryDirectory() as folder:
-        data, model = Path(folder, "data.npz"), Path(folder, "model.npz")
-        for m in (2000, 20000):
-            x, y = sine(m)
-            np.savez(data, x=x[:, 0], y=y)
-            for name, arguments in {
-                "train --penalty 1e-3": ["train", data, "--out", model, "--penalty", PENALTY],
-                "train": ["train", data, "--out", model],
-                "predict": ["predict", model, data, "--out", "y.npy"],
-            }.items():
-                cold, warm = command_seconds(*arguments)
-                rows.append({"m": m, "command": name, "cold": cold, "warm": warm})
-    show("The commands on the noisy sine, seconds", rows)
 
 
 def _kernel_ridge(x: np.ndarray, y: np.ndarray, test: np.ndarray, truth: np.ndarray) -> float:
@@ -176,7 +157,7 @@ def _kernel_ridge(x: np.ndarray, y: np.ndarray, test: np.ndarray, truth: np.ndar
     return min(errors) / np.linalg.norm(truth)
 
 
-def operator(name: str) -> None:
+def _operator(name: str) -> None:
     fit, test = (DATA / f"{name}_{part}.npz" for part in ("train", "test"))
     if not fit.exists():
         return print(f"Skipped {name}: its data are not beside this checkout.\n")
@@ -195,12 +176,13 @@ def operator(name: str) -> None:
     return show(f"rates train on {name}, with default settings", [row])
 
 
-def main() -> None:
-    sections = {"circle": circle, "losses": losses, "commands": commands}
-    sections |= {name: partial(operator, name) for name in ("burgers", "darcy")}
-    for name in sys.argv[1:] or sections:
-        lookup(sections, name, "section")()
+def burgers() -> None:
+    _operator("burgers")
+
+
+def darcy() -> None:
+    _operator("darcy")
 
 
 if __name__ == "__main__":
-    main()
+    run_sections(circle, losses, burgers, darcy)

@@ -1,15 +1,11 @@
-"""Greedy selection beside NumPy, and the cost of each sampler. Sections: selection, sweeps, command."""
+"""Greedy selection from a Gram matrix, beside two ways to write it in NumPy."""
 
-import sys
 from functools import partial
 
 import numpy as np
 
-import rates
-from experiments.benchmarks.timing import command_seconds, seconds, show, warm_seconds
+from experiments.benchmarks.timing import run_sections, show, warm_seconds
 from rates.solvers.greedy import select
-
-SAMPLERS = ["iid", "stratified", "qmc", "importance", "iid+refit", "iid+move", "greedy"]
 
 
 def textbook(gram: np.ndarray, cross: np.ndarray, width: int) -> list[int]:
@@ -73,32 +69,5 @@ def selection() -> None:
     show("Greedy selection from a Gram matrix, warm seconds", rows)
 
 
-def sweeps() -> None:
-    rows = []
-    for name in SAMPLERS:
-        options = {"sampler": name, "p": 2, "replicates": 2, "progress": False}
-        small = partial(rates.sweep, rates.targets.Zonal(3), widths=[16, 32, 64], **options)
-        large = partial(rates.sweep, rates.targets.Zonal(3), widths=[160, 320, 640], **options)
-        rows.append(
-            {"sampler": name, "first": seconds(small), "again": seconds(small), "10× wider": seconds(large)}
-        )
-    show("Two replicates of widths 16, 32 and 64 on the zonal target of S², seconds", rows)
-
-
-def command() -> None:
-    rows = []
-    for name in ("qmc", "iid+refit", "greedy"):
-        options = ["--target", "zonal", "--dim", 3, "--widths", 16, 64, 256, "--replicates", 2]
-        cold, warm = command_seconds("sweep", *options, "--sampler", name)
-        rows.append({"sampler": name, "cold": cold, "warm": warm})
-    show("rates sweep --target zonal --dim 3 --widths 16 64 256 --replicates 2, seconds", rows)
-
-
-def main(*names: str) -> None:
-    sections = {"selection": selection, "sweeps": sweeps, "command": command}
-    for name in names or sections:
-        sections[name]()
-
-
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    run_sections(selection)
