@@ -23,7 +23,8 @@ NOISES = ("neuron", "Gaussian")
 
 
 def _trial(phases: tuple, p: int, kind: str, level: float, m: int, random: np.random.Generator) -> list:
-    from rates.training.source import CircleSource, on_circle
+    from rates.samplers.points import on_circle
+    from rates.training.source import CircleSource
 
     source, weights = CircleSource(phases), rates.spaces.weak_star.square_weights(len(phases))
     target, penalty = source.target, 1e-3 * level if p == 2 else 5e-3

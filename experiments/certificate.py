@@ -14,7 +14,8 @@ ANGLES = np.linspace(-np.pi / 4, 7 * np.pi / 4, 1441)
 
 
 def compute(run: Run) -> Numbers:
-    from rates.training.source import CircleSource, on_circle
+    from rates.samplers.points import on_circle
+    from rates.training.source import CircleSource
 
     source, random, grid = CircleSource(), np.random.default_rng(run.seed), on_circle(ANGLES)
     x = on_circle(random.uniform(0, 2 * np.pi, run.size(400, 4000)))

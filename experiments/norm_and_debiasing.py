@@ -21,7 +21,8 @@ MEAN_BOUND = TRUE_NORM + EPSILON**2 / (2 * PENALTIES)
 
 
 def compute(run: Run) -> Numbers:
-    from rates.training.source import CircleSource, on_circle
+    from rates.samplers.points import on_circle
+    from rates.training.source import CircleSource
 
     target, random, rows = CircleSource().target, np.random.default_rng(run.seed), []
     fresh = on_circle(np.linspace(0, 2 * np.pi, 200, endpoint=False))

@@ -13,7 +13,7 @@ SHOWN = 63
 
 
 def compute(run: Run) -> Numbers:
-    from rates.training.source import on_circle
+    from rates.samplers.points import on_circle
 
     count = run.size(1024, 4096)
     points = on_circle(np.pi * np.arange(2 * count) / count)

@@ -40,7 +40,8 @@ def _chances(k: np.ndarray) -> np.ndarray:
 
 
 def compute(run: Run) -> Numbers:
-    from rates.training.source import CircleSource, on_circle
+    from rates.samplers.points import on_circle
+    from rates.training.source import CircleSource
 
     target, random = CircleSource((0, 0.4, 1.1)).target, np.random.default_rng(run.seed)
     replicates = run.size(200, 2000)

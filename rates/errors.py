@@ -1,8 +1,9 @@
 """The one exception for bad input, and the checks that many callers share. Does not import JAX."""
 
+import math
 from collections.abc import Mapping
 from contextlib import suppress
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, TypeVar
 
 import numpy as np
@@ -28,6 +29,14 @@ def whole_number(value: Any, name: str, least: int = 1) -> int:
     return int(value)
 
 
+def positive(value: Any, name: str) -> float:
+    if isinstance(value, np.ndarray) or hasattr(value, "__jax_array__") or hasattr(value, "devices"):
+        value = value.item() if value.size == 1 else value
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise InputError(f"{name} must be a positive, finite number, not {value!r}")
+    return float(value)
+
+
 def finite_array(value: Any, name: str, *axes: str) -> Float[np.ndarray, "..."]:
     """`value` in float64, after checking that it is real, finite, not empty and has the named axes."""
     try:
@@ -44,6 +53,16 @@ def finite_array(value: Any, name: str, *axes: str) -> Float[np.ndarray, "..."]:
         first = [int(i) for i in np.unravel_index(finite.argmin(), array.shape)]
         raise InputError(f"{name} has NaN or infinite values, first at index {first}; remove or replace them")
     return array
+
+
+def sample_rows(value: Any, name: str, axis: str) -> np.ndarray:
+    """A copy with one sample a row; a vector is one column."""
+    try:
+        vector = np.ndim(value) == 1
+    except ValueError:
+        vector = False
+    array = finite_array(value, name, *(["samples"] if vector else ["samples", axis]))
+    return array.reshape(len(array), -1).copy()
 
 
 def parameter_of(name: Any, prefix: str) -> float | None:

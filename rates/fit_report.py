@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rates.errors import InputError
-from rates.files.atomic import refuse_overwrite, write_text
+from rates.files.atomic import FIGURES, check_destination, write_text
 from rates.files.series import Study
 from rates.stats import RateFit, Verdict, judge_slope
 
@@ -32,10 +31,10 @@ class Report:
 
     def save(self, *, figures: Sequence[Path], tables: Sequence[Path]) -> None:
         """Write the files, once every path and format is known to be good."""
-        for path in (*figures, *tables):
-            refuse_overwrite(path, self.study.path)
-            if path.is_dir():
-                raise InputError(f"{path} is a folder; name a file")
+        for path in figures:
+            check_destination(path, self.study.path, suffixes=FIGURES)
+        for path in tables:
+            check_destination(path, self.study.path)
         texts = {}
         # Each of these libraries takes longer to import than the fit takes to run.
         if tables:

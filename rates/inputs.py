@@ -2,14 +2,17 @@
 
 import abc
 import math
+from typing import Any
 
 import equinox as eqx
 import jax.numpy as jnp
 import jax.random as jr
-from jaxtyping import Array, Float, PRNGKeyArray
+import numpy as np
+from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
 from rates.errors import InputError, lookup, parameter_of
-from rates.randomness import normal_rows, unit_rows
+from rates.precision import computing_in
+from rates.randomness import Purpose, key_for, normal_rows, unit_rows
 
 
 class AbstractInputs(eqx.Module):
@@ -65,6 +68,8 @@ class StudentT(AbstractInputs):
             )
 
 
+InputsLike = Float[ArrayLike, "points dim"] | AbstractInputs | str
+
 NAMED: dict[str, AbstractInputs] = {
     "sphere": Sphere(),
     "gaussian": Gaussian(),
@@ -80,3 +85,15 @@ def named(name: str) -> AbstractInputs:
         if (parameter := parameter_of(name, prefix)) is not None:
             return measure(parameter)
     return lookup(NAMED, name, "input measure")
+
+
+def as_inputs(source: InputsLike) -> AbstractInputs | Float[ArrayLike, "points dim"]:
+    return named(source) if isinstance(source, str) else source
+
+
+def points_from(source: InputsLike, count: int, dim: int, seed: int, purpose: Purpose) -> Any:
+    """`count` draws from a measure, in float64. An array stays as it is."""
+    if not isinstance(measure := as_inputs(source), AbstractInputs):
+        return measure
+    with computing_in("float64"):
+        return np.asarray(eqx.filter_jit(measure.sample)(key_for(seed, purpose), count, dim))

@@ -11,7 +11,7 @@ import pytest
 from experiments.gate import __main__ as gate
 from experiments.gate import compare
 from experiments.gate.cases import Case, all_cases
-from rates.engine import stream
+from rates.engine import stream, tiles
 from rates.samplers import Plan, montecarlo
 from rates.samplers.catalogue import NAMED
 from rates.spaces import WeakStar
@@ -30,7 +30,7 @@ def biased_weights(patch):
 
 def reused_key(patch):
     draw = montecarlo.draw_operators
-    for module in (stream, montecarlo):
+    for module in (tiles, montecarlo):
         patch.setattr(module, "draw_operators", lambda law, key, c, indices: draw(law, key, c, 0 * indices))
 
 

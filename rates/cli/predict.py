@@ -27,11 +27,11 @@ def predict(
         sheet: The sheet of a workbook.
     """
     import rates
-    from rates.files.atomic import refuse_overwrite
-    from rates.files.data import read_model_inputs, write_predictions
+    from rates.files.atomic import check_destination
+    from rates.files.data import PREDICTIONS, read_model_inputs, write_predictions
     from rates.files.kinds import holds_kernel_model
 
-    refuse_overwrite(out, model, inputs)
+    check_destination(out, model, inputs, suffixes=PREDICTIONS)
     start_jax()
     network = rates.rkbs.load(model) if holds_kernel_model(model) else rates.load(model)
     rows, notes = read_model_inputs(inputs, model, x, sheet)

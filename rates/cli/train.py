@@ -60,11 +60,16 @@ def train(
         json: Print one JSON object in place of the table.
     """
     import rates
-    from rates.files.data import check_outputs, read_data
+    from rates.files.atomic import FIGURES, check_destination
+    from rates.files.data import read_data
     from rates.files.records import as_json
 
     samples = read_data(data, x, y, sheet)
-    check_outputs(data, out, figure or [])
+    check_destination(out, data)
+    for path in figure or []:
+        check_destination(path, data, suffixes=FIGURES)
+        if path.resolve() == out.resolve():
+            raise rates.InputError(f"{path} is also the model; choose another path")
     for note in samples.notes:
         print(note, file=sys.stderr)
     start_jax()

@@ -3,7 +3,6 @@
 import difflib
 import os
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,14 +15,13 @@ from rates.compression.layer import check_request, checked_rows, compress
 from rates.compression.report import CheckpointReport
 from rates.errors import InputError, lookup, require_memory
 from rates.files.arrays import Tensors, write_tensors
-from rates.files.atomic import PathLike, refuse_overwrite, replacing
+from rates.files.atomic import FIGURES, PathLike, check_destination
 from rates.files.checkpoints import Block, block_of, blocks_under, find_blocks, layer_tensors, read_layer
 from rates.files.data import read_model_inputs
 from rates.files.networks import load
 from rates.targets.networks import Layer
 
 _FORMATS = (".safetensors", ".npz")
-_FIGURES = (".svg", ".pdf", ".png")
 
 
 def compress_checkpoint(
@@ -54,9 +52,9 @@ def compress_checkpoint(
         plot: Where to save error against width.
     """
     files = [source for source in (path, inputs, held_out) if isinstance(source, str | os.PathLike)]
-    _check_destination(out, _FORMATS, files)
+    check_destination(out, *files, suffixes=_FORMATS)
     if plot is not None:
-        _check_destination(plot, _FIGURES, files)
+        check_destination(plot, *files, suffixes=FIGURES)
     tensors = Tensors(path)
     require_memory(3 * Path(path).stat().st_size, f"rewriting {path}", "save it in shards, and narrow each")
     blocks = _chosen_blocks(tensors, layers, names)
@@ -102,21 +100,6 @@ def compress_checkpoint(
     if plot is not None:
         report.plot(plot)
     return report
-
-
-class _OnlyTrying(Exception):
-    pass
-
-
-def _check_destination(path: PathLike, suffixes: Sequence[str], sources: Sequence[PathLike]) -> None:
-    refuse_overwrite(path, *sources)
-    if Path(path).suffix.lower() not in suffixes:
-        raise InputError(f"cannot tell the format of {path}; end its name in {' or '.join(suffixes)}")
-    if os.path.isdir(path):  # noqa: PTH112 (unlike Path.is_dir, it never raises)
-        raise InputError(f"cannot write {path}: it is a folder; name a file")
-    # A trial that is abandoned finds an unwritable path before the work, and leaves any old file alone.
-    with suppress(_OnlyTrying), replacing(path):
-        raise _OnlyTrying
 
 
 def _chosen_blocks(

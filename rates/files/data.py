@@ -1,7 +1,6 @@
 """Training data, inputs to predict on, and predictions."""
 
 import json
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,10 +9,11 @@ import numpy as np
 
 from rates.errors import InputError
 from rates.files.arrays import Tensors, read_inputs
-from rates.files.atomic import PathLike, refuse_overwrite, replacing
+from rates.files.atomic import PathLike, replacing
 from rates.files.tables import Table, read_table
 
 _ARRAYS = (".npy", ".npz", ".safetensors")
+PREDICTIONS = (".npy", ".csv")
 _COLUMNS = "rates-columns"
 
 
@@ -88,25 +88,8 @@ def _trained_columns(table: Table, model: PathLike | None) -> Sequence[str | int
 
 
 def write_predictions(path: PathLike, values: np.ndarray) -> None:
-    suffix = Path(path).suffix.lower()
-    if suffix not in (".npy", ".csv"):
-        raise InputError(f"predictions are saved as .npy or .csv; rename {path}")
     with replacing(path) as scratch, scratch.open("wb") as file:
-        if suffix == ".npy":
+        if Path(path).suffix.lower() == ".npy":
             np.save(file, values)
         else:
             np.savetxt(file, values, "%.17g", ",")
-
-
-def check_outputs(data: PathLike, model: PathLike, figures: Sequence[PathLike]) -> None:
-    """Refuse now what could not be saved after minutes of training."""
-    for path in figures:
-        if Path(path).suffix.lower() not in (".svg", ".pdf", ".png"):
-            raise InputError(f"figures are saved as .svg, .pdf or .png; rename {path}")
-        if Path(path).resolve() == Path(model).resolve():
-            raise InputError(f"{path} is also the model; choose another path")
-    for path in (model, *figures):
-        refuse_overwrite(path, data)
-        folder = next(parent for parent in Path(path).resolve().parents if parent.exists())
-        if Path(path).is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
-            raise InputError(f"cannot write {path}; choose another path")

@@ -9,6 +9,7 @@ from rates.errors import InputError
 from rates.files.arrays import Tensors, write_tensors
 from rates.files.atomic import PathLike
 from rates.files.checkpoints import choose_block, read_layer
+from rates.files.kinds import header_of
 from rates.files.records import VERSION, check_header
 from rates.spaces import Lip
 from rates.targets.networks import AbstractNetwork, Atoms, Layer
@@ -60,12 +61,8 @@ def load(
 def _saved_options(tensors: Tensors) -> dict[str, Any]:
     if "rates" not in tensors.metadata:
         return {}
-    try:
-        header = json.loads(tensors.metadata["rates"])
-    except ValueError as error:
-        raise InputError(f"{tensors.path} has a damaged header; save it again") from error
-    check_header(header, _FORMAT, tensors.path)
+    check_header(header := header_of(tensors), _FORMAT, tensors.path)
     options = header["options"]
-    return (
-        options | {"codomain": Lip(options["codomain"])} if isinstance(options["codomain"], list) else options
-    )
+    if isinstance(options["codomain"], list):
+        options["codomain"] = Lip(options["codomain"])
+    return options

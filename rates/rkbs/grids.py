@@ -11,8 +11,9 @@ from rates.blocks import row_blocks
 from rates.rkbs.constraints import AbstractNorm, Features, Gram, Matrix, Vector
 from rates.rkbs.features import conjugate, lq, superpose
 from rates.rkbs.functions import Kernels, Neurons, Part
-from rates.rkbs.measures import Discrete, Rule, Uniform, between_kinks, equally, kinks, on_circle
+from rates.rkbs.measures import Discrete, Rule, Uniform, between_kinks, equally, kinks
 from rates.rkbs.spaces import Lp
+from rates.samplers.points import on_circle
 
 
 @dataclass(frozen=True, eq=False)

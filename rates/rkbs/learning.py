@@ -10,7 +10,7 @@ from jaxtyping import Float
 from tabulate import tabulate
 from tqdm import tqdm
 
-from rates.errors import whole_number
+from rates.errors import positive, whole_number
 from rates.rkbs.constraints import Matrix, Vector
 from rates.rkbs.functions import Inputs, Model, Values
 from rates.rkbs.goals import Regularised
@@ -20,7 +20,6 @@ from rates.rkbs.refinement import COARSE, Refinement, check_size
 from rates.rkbs.solution import Solution
 from rates.rkbs.spaces import AbstractSpace, as_space, combine
 from rates.solvers.losses import Loss
-from rates.training.request import positive
 from rates.training.scaling import Scaling
 from rates.training.selection import Trial, best_trial, held_out, search_penalties
 

@@ -12,6 +12,7 @@ from jaxtyping import ArrayLike, Float
 from scipy.special import ndtri
 
 from rates.errors import InputError, finite_array, whole_number
+from rates.samplers.points import on_circle, rotations
 
 _GAUSS_ORDER = 4
 
@@ -134,10 +135,6 @@ def _checked_nodes(nodes: ArrayLike, dim: int) -> Float[np.ndarray, "nodes dim"]
     return nodes
 
 
-def on_circle(angles: Float[np.ndarray, " n"]) -> Float[np.ndarray, "n 2"]:
-    return np.column_stack([np.cos(angles), np.sin(angles)])
-
-
 def kinks(x: Float[np.ndarray, "points 2"]) -> Float[np.ndarray, " kinks"]:
     """The angles, in [0, 2π), of the w with w·x_i = 0."""
     angles = np.arctan2(x[:, 1], x[:, 0])
@@ -158,8 +155,7 @@ def _fibonacci(count: int, rng: np.random.Generator) -> Float[np.ndarray, "count
     """A lattice on a random half of the sphere."""
     heights, angles = (np.arange(count) + 0.5) / count, np.arange(count) * math.pi * (3 - math.sqrt(5))
     points = np.column_stack([on_circle(angles) * np.sqrt(1 - heights**2)[:, None], heights])
-    q, r = np.linalg.qr(rng.normal(size=(3, 3)))
-    return points @ (q * np.sign(np.diag(r))).T
+    return points @ rotations(rng, 1, 3)[0].T
 
 
 def _sobol_normals(dim: int, count: int, rng: np.random.Generator) -> Float[np.ndarray, "count dim"]:

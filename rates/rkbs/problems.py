@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import ArrayLike, Float
 
 from rates.activations import ActivationLike
-from rates.errors import InputError, whole_number
+from rates.errors import InputError, positive, sample_rows, whole_number
 from rates.rkbs.finite import MISSES, NoInterpolant
 from rates.rkbs.functions import Inputs, Model
 from rates.rkbs.goals import LeastNorm, Regularised
@@ -16,7 +16,6 @@ from rates.rkbs.refinement import COARSE, Bracket, Refinement
 from rates.rkbs.solution import Solution
 from rates.rkbs.spaces import AbstractSpace, Lp, SpaceLike, as_space, combine
 from rates.solvers.losses import Loss, WeakStarPower, as_loss
-from rates.training.request import positive, sample_rows
 
 Outputs = Float[ArrayLike, " points"]
 # Without a tolerance, `norm` gives no number whose bounds are further apart than this.

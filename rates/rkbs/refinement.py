@@ -1,11 +1,10 @@
 """From finite programs to the spaces themselves: add nodes until the quadrature error is small."""
 
 import math
-from functools import cache
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from rates.errors import InputError, require_memory
 from rates.rkbs.atoms import fit_atoms, is_l1, refine_atoms
@@ -17,6 +16,7 @@ from rates.rkbs.search import oracle_for
 from rates.rkbs.spaces import AbstractSpace, combine
 from rates.rkbs.span import Span
 from rates.rkbs.streaming import STREAMED_P, stream_least_norm
+from rates.solvers.threads import one_blas_pool
 
 # With no tolerance given, the bounds close to the first of these while that is cheap, and then to the second.
 FINE, COARSE = 1e-6, 1e-2
@@ -25,8 +25,7 @@ _FIRST_NODES, _MOST_NODES = 2**10, 2**20
 # Limits on nodes × points: cheap, better streamed, the most that is stored, and the most that is streamed.
 _CHEAP, _LARGE, _STORED, _STREAMED = 2**22, 2**24, 2**26, 2**30
 _HELD_OUT_RULES = 4
-_SMALL, _MOST_FOR_CIRCLE = 512, 1500
-_thread_pools = cache(ThreadpoolController)
+_SMALL, _MOST_FOR_CIRCLE, _LONG_FACTORISATION = 512, 1500, 2500
 
 
 class Bracket(NamedTuple):
@@ -178,9 +177,9 @@ class Refinement:
         searched = [grid for grid in grids if grid.needs_search]
         sure = all(grid.on_circle or oracle_for(grid, rng).exact for grid in searched)
         tolerance = self.tolerance or (FINE if sure else COARSE / 10)
-        # NumPy and SciPy each keep a pool of threads, and on small matrices the two only hold each other up.
-        small = self.m <= _SMALL or (self._can_stream and count * self.m > _LARGE)
-        with _thread_pools().limit(limits=1 if small else None, user_api="blas"):
+        # Large factorisations are worth SciPy's own threads.
+        factors = self.m > _LONG_FACTORISATION and not (self._can_stream or self.is_lasso)
+        with nullcontext() if factors else one_blas_pool():
             return bracket(self.space, goal, self._solve_on(grids, count, tolerance), rng)
 
     def _solve_on(self, grids: list[Grid], count: int, tolerance: float) -> Found:

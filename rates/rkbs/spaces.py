@@ -112,9 +112,14 @@ class Lp(AbstractSpace):
             raise InputError(f"the kernel of {self.name} has no closed form; `interpolate` uses quadrature")
         if x.shape[1] != z.shape[1]:
             raise InputError(f"x has {x.shape[1]} columns and z has {z.shape[1]}; make them agree")
-        x, z, matrix = self.seen(x), self.seen(z), np.empty((len(x), len(z)))
-        for block in row_blocks(len(x), len(z)):
-            matrix[block] = kernel(x[block], z)
+        symmetric, x, z = z is x, self.seen(x), self.seen(z)
+        matrix = np.empty((len(x), len(z)))
+        for block in row_blocks(len(x), len(z), 2**15):
+            if symmetric:
+                part = kernel(x[block], x[: block.stop])
+                matrix[block, : block.stop], matrix[: block.stop, block] = part, part.T
+            else:
+                matrix[block] = kernel(x[block], z)
         return matrix
 
 

@@ -29,7 +29,7 @@ def draw_operators(
 
 def first_operators(law: AbstractLaw, key: PRNGKeyArray, component: int, count: int) -> Dense:
     """The first `count` of those neurons, in blocks of two sizes, so that counts share compilations."""
-    draw, size = compiled(draw_operators), 128 if count < 4096 else 1024
+    draw, size = compiled(draw_operators), 128 if count < 1024 else 1024
     starts = range(0, max(count, 1), size)
     return Dense(joined([draw(law, key, np.array(component), i + np.arange(size)) for i in starts], count))
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-import equinox as eqx
 import numpy as np
-from jaxtyping import ArrayLike, Float, Int
+from jaxtyping import Float, Int
 
 from rates.activations import Activation
-from rates.inputs import AbstractInputs, named
+from rates.inputs import InputsLike, points_from
 from rates.precision import computing_in
 from rates.randomness import key_for
 from rates.samplers.base import FittingInputs
@@ -29,7 +28,7 @@ class Neyman(AbstractMonteCarlo):
     or its name, and by default the target's own. The sampler is unbiased on any other inputs too.
     """
 
-    inputs: Float[ArrayLike, "points dim"] | AbstractInputs | str | None = None
+    inputs: InputsLike | None = None
 
     @property
     def name(self) -> str:
@@ -45,11 +44,9 @@ class Neyman(AbstractMonteCarlo):
 
     def _points(self, target: AbstractTarget) -> Float[np.ndarray, "points dim"]:
         source = target.default_inputs if self.inputs is None else self.inputs
-        measure = named(source) if isinstance(source, str) else source
-        if isinstance(measure, AbstractInputs):
-            with computing_in("float64"):
-                measure = eqx.filter_jit(measure.sample)(key_for(0, "fitting inputs"), _POINTS, target.dim)
-        points = target.lift(target.checked_inputs(measure))
+        points = target.lift(
+            target.checked_inputs(points_from(source, _POINTS, target.dim, 0, "fitting inputs"))
+        )
         return points / (np.abs(points).max() or 1)
 
 

@@ -17,6 +17,13 @@ _SINGLE_PICKS = 4096
 _MOST_AT_ONCE = 2**20
 
 
+def too_narrow(parts: int) -> InputError:
+    return InputError(
+        f"this sampler needs a neuron for each of the target's {parts} parts; "
+        f"use widths of at least {parts}, or the sampler iid"
+    )
+
+
 class Tally(NamedTuple):
     """The items that one replicate drew, how often at each width, and the total weight that this gives."""
 
@@ -40,11 +47,7 @@ class Plan:
 
     def __post_init__(self) -> None:
         if (self.counts < 1).any():
-            parts = self.counts.shape[1]
-            raise InputError(
-                f"this sampler needs a neuron for each of the target's {parts} parts; "
-                f"use widths of at least {parts}, or the sampler iid"
-            )
+            raise too_narrow(self.counts.shape[1])
         if (np.diff(self.counts, axis=0) < 0).any():
             raise InputError("a sampler's plan takes draws away as the width grows; its counts must not fall")
 

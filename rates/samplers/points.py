@@ -1,10 +1,9 @@
-"""Evenly spread points in the unit cube, for several independent groups at once."""
+"""Evenly spread points in the unit cube, for several independent groups at once; and their rotations."""
 
 import math
 
 import numpy as np
-from jaxtyping import Float
-from scipy.stats import qmc
+from jaxtyping import ArrayLike, Float
 
 from rates.errors import InputError
 
@@ -34,6 +33,9 @@ def cells(generator: np.random.Generator, n: int, groups: int, k: int) -> Float[
 
 def sobol(generator: np.random.Generator, n: int, groups: int, k: int) -> Float[np.ndarray, "n groups k"]:
     """The first n points of a newly scrambled Sobol sequence, with its own digital shift for each group."""
+    # This import takes half a second.
+    from scipy.stats import qmc
+
     if k > qmc.Sobol.MAXDIM:
         raise InputError(
             f"Sobol points have at most {qmc.Sobol.MAXDIM:,} coordinates, not {k:,}; use stratified"
@@ -53,6 +55,10 @@ def lattice(n: int, k: int) -> Float[np.ndarray, "n k"]:
 def shifted(generator: np.random.Generator, n: int) -> Float[np.ndarray, " n"]:
     """Equispaced points with one uniform shift."""
     return (np.arange(n) + generator.random()) / n
+
+
+def on_circle(angles: Float[ArrayLike, "*shape"]) -> Float[np.ndarray, "*shape 2"]:
+    return np.stack([np.cos(angles), np.sin(angles)], axis=-1)
 
 
 def rotations(generator: np.random.Generator, count: int, dim: int) -> Float[np.ndarray, "count dim dim"]:

@@ -7,13 +7,13 @@ import jax
 import jax.random as jr
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
-from scipy.spatial import KDTree
 
 from rates.blocks import in_float64, take
-from rates.errors import InputError, require_memory
+from rates.errors import require_memory
 from rates.randomness import host_generator
 from rates.samplers import points
 from rates.samplers.base import FittingInputs
+from rates.samplers.plan import too_narrow
 from rates.samplers.pool import DRAWS_PER_NEURON, Pool, is_finite, pool_of
 from rates.samplers.series import AbstractSeries
 from rates.targets.base import AbstractTarget
@@ -124,10 +124,7 @@ def _parts(components: Sequence[Component]) -> list[list[Component]] | None:
 def _shared_out(masses: Float[np.ndarray, " parts"], n: int) -> Int[np.ndarray, " parts"]:
     """Counts in proportion to the masses, by largest remainders, and at least one each."""
     if n < len(masses):
-        raise InputError(
-            f"this sampler needs a neuron for each of the target's {len(masses)} parts; "
-            f"use widths of at least {len(masses)}, or the sampler iid"
-        )
+        raise too_narrow(len(masses))
     shares = n * masses / masses.sum()
     counts = np.maximum(np.floor(shares).astype(int), 1)
     while counts.sum() > n:
@@ -138,6 +135,8 @@ def _shared_out(masses: Float[np.ndarray, " parts"], n: int) -> Int[np.ndarray, 
 
 def _in_line(pool: Pool) -> Pool:
     """The atoms in the order of a k-d tree's leaves, one sign after the other."""
+    from scipy.spatial import KDTree
+
     entries = np.hstack([leaf.reshape(len(pool.weights), -1) for leaf in jax.tree.leaves(pool.atoms)])
     order = KDTree(entries, leafsize=1).indices
     return take(pool, order[np.argsort(pool.weights[order] < 0, kind="stable")])

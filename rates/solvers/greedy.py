@@ -2,6 +2,7 @@
 
 It needs only the inner products of the features with each other and with the target, so its cost does not
 depend on the number of inputs. It is NumPy in float64: the shapes change at every step, and nothing compiles.
+SciPy's triangular solvers would wake a second pool of threads, which then fights NumPy's.
 """
 
 import math
@@ -9,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
-from scipy.linalg import solve_triangular
 
 # A feature with less than this share of its square outside the span of the chosen ones is round-off.
 _DEPENDENT = 1e-11
@@ -29,7 +29,7 @@ class Selection(NamedTuple):
 
     def weights(self, width: int) -> Float[np.ndarray, "width outputs"]:
         """The least-squares weights of the first `width` features."""
-        return solve_triangular(self.factor[:width, :width], self.coordinates[:width], trans="T", lower=True)
+        return np.linalg.solve(self.factor[:width, :width].T, self.coordinates[:width])
 
 
 def select(
@@ -137,7 +137,6 @@ class _Search:
         guesses, index = leaders[picks], np.arange(len(picks))
         rows = np.hstack([self.gram[guesses] - along[:, picks].T @ basis, residual[picks]])
         rows[index, guesses] = self.remainder[guesses]
-        # SciPy's triangular solver would wake a second pool of threads, which then fights NumPy's.
         for k in range(len(picks)):
             rows[k] = (rows[k] - factor[k, :k] @ rows[:k]) / factor[k, k]
         directions, new = np.hsplit(rows, [len(self.gram)])

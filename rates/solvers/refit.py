@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float
-from scipy.linalg import cho_factor, cho_solve
 
 from rates.activations import Activation, activate
 from rates.targets.tables import Dense, Neurons
@@ -85,7 +84,8 @@ def solve(
     """The weights under that penalty. An atom that was never active keeps its prior."""
     diagonal, system = np.diagonal(gram), gram.copy()
     np.fill_diagonal(system, np.where(diagonal > 0, diagonal * (1 + ridge), 1))
-    solution = cho_solve(cho_factor(system, overwrite_a=True), pulled(gram, cross, prior, ridge))
+    # SciPy's Cholesky solver needs fewer operations, but its pool of threads would fight NumPy's.
+    solution = np.linalg.solve(system, pulled(gram, cross, prior, ridge))
     return np.where(diagonal[:, None] > 0, solution, prior)
 
 

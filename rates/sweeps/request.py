@@ -3,15 +3,11 @@
 import math
 from typing import Any
 
-import equinox as eqx
 import numpy as np
 from jaxtyping import ArrayLike, Float, Int
 
-from rates import inputs
 from rates.errors import InputError, require_memory, whole_number
-from rates.inputs import AbstractInputs
-from rates.precision import computing_in
-from rates.randomness import Purpose, key_for
+from rates.inputs import AbstractInputs, InputsLike, as_inputs, points_from
 from rates.samplers.base import AbstractSampler, FittingInputs
 from rates.samplers.montecarlo import AbstractMonteCarlo
 from rates.spaces import AbstractNorm
@@ -20,7 +16,6 @@ from rates.targets.laws import Component
 from rates.targets.networks import Layer
 from rates.targets.tables import tables_of
 
-InputsLike = Float[ArrayLike, "points dim"] | AbstractInputs | str | None
 MAX_WIDTH = 2**40
 MAX_REPLICATES = 10**6
 DEFAULT_POINTS = 1024
@@ -104,9 +99,10 @@ def check_sweep_fits(
             )
 
 
-def as_inputs(target: AbstractTarget, x: InputsLike) -> AbstractInputs | Float[ArrayLike, "points dim"]:
-    x = target.default_inputs if x is None else x
-    return inputs.named(x) if isinstance(x, str) else x
+def source_of(
+    target: AbstractTarget, x: InputsLike | None
+) -> AbstractInputs | Float[ArrayLike, "points dim"]:
+    return as_inputs(target.default_inputs if x is None else x)
 
 
 def point_count(source: AbstractInputs | ArrayLike, points: int | None) -> int:
@@ -119,16 +115,15 @@ def point_count(source: AbstractInputs | ArrayLike, points: int | None) -> int:
     return points or rows
 
 
-def inputs_at(
-    target: AbstractTarget, source: AbstractInputs | ArrayLike, count: int, seed: int, purpose: Purpose
-) -> Float[np.ndarray, "points dim"]:
-    """`count` draws from a measure, or the first rows of an array."""
-    if isinstance(source, AbstractInputs):
-        with computing_in("float64"):
-            source = eqx.filter_jit(source.sample)(key_for(seed, purpose), count, target.dim)
-    elif count:
-        source = source[:count]  # type: ignore[index]
-    return target.checked_inputs(source)
+def fitting_inputs(
+    target: AbstractTarget, source: AbstractInputs | ArrayLike, sampler: AbstractSampler, seed: int
+) -> FittingInputs:
+    """What the sampler wants to look at: draws from a measure, or all the rows of an array."""
+    if not sampler.fitting_points:
+        return None
+    return target.checked_inputs(
+        points_from(source, sampler.fitting_points, target.dim, seed, "fitting inputs")
+    )
 
 
 def scoring_and_fitting(
@@ -139,11 +134,10 @@ def scoring_and_fitting(
     seed: int,
 ) -> tuple[Float[np.ndarray, "points dim"], FittingInputs]:
     """A sampler that looks at inputs gets fresh draws, or the first three quarters of an array's rows."""
-    x = inputs_at(target, source, count, seed, "inputs")
-    if not sampler.fitting_points:
-        return x, None
-    if isinstance(source, AbstractInputs):
-        return x, inputs_at(target, source, sampler.fitting_points, seed, "fitting inputs")
+    x = points_from(source, count, target.dim, seed, "inputs")
+    x = target.checked_inputs(x[:count] if count else x)
+    if isinstance(source, AbstractInputs) or not sampler.fitting_points:
+        return x, fitting_inputs(target, source, sampler, seed)
     if len(x) < 2:
         raise InputError(f"the sampler {sampler.name} fits on some inputs and is scored on others; give more")
     split = math.floor(0.75 * len(x))

@@ -17,7 +17,7 @@ from rates.engine.workers import stacked
 from rates.errors import InputError, whole_number
 from rates.files.atomic import PathLike
 from rates.files.records import plain
-from rates.inputs import AbstractInputs
+from rates.inputs import AbstractInputs, InputsLike
 from rates.precision import as_dtype, computing_in
 from rates.randomness import key_for
 from rates.samplers.catalogue import SamplerLike, as_sampler
@@ -25,7 +25,6 @@ from rates.spaces import AbstractNorm, as_norm
 from rates.sweeps import folder, request
 from rates.sweeps.identity import describe, fingerprint
 from rates.sweeps.job import Job
-from rates.sweeps.request import InputsLike
 from rates.sweeps.result import SweepResult
 from rates.targets.base import AbstractTarget
 from rates.targets.networks import AbstractNetwork
@@ -35,7 +34,7 @@ WIDTHS = tuple(2**k for k in range(4, 13))
 
 def sweep(
     target: AbstractTarget,
-    x: InputsLike = None,
+    x: InputsLike | None = None,
     *,
     widths: Sequence[int] | np.ndarray = WIDTHS,
     p: float | Sequence[float] | np.ndarray = (1, 2, 4, 8),
@@ -67,7 +66,7 @@ def sweep(
     if interval is not None and not interval > 0:
         raise InputError(f"the width of an interval must be positive, not {interval}")
     components, sampler = request.checked_components(target), as_sampler(sampler)
-    norm, source = as_norm(norm, target.codomain), request.as_inputs(target, x)
+    norm, source = as_norm(norm, target.codomain), request.source_of(target, x)
     if isinstance(source, AbstractInputs):
         source.check_moment(p.max())
     count = request.point_count(source, points)
@@ -166,7 +165,7 @@ def sample(
     sampler: SamplerLike = "hahn-jordan",
     seed: int = 0,
     replicate: int = 0,
-    x: InputsLike = None,
+    x: InputsLike | None = None,
     dtype: Any = "float32",
 ) -> AbstractNetwork:
     """A network of `n` neurons: the one that `sweep` measures for this seed, replicate and width.
@@ -176,11 +175,7 @@ def sample(
     (n,), sampler = request.checked_widths([n]).tolist(), as_sampler(sampler)
     request.checked_components(target)
     request.check_network_fits(target, n)
-    fitting = None
-    if sampler.fitting_points:
-        source = request.as_inputs(target, x)
-        count = sampler.fitting_points if isinstance(source, AbstractInputs) else 0
-        fitting = request.inputs_at(target, source, count, seed, "fitting inputs")
+    fitting = request.fitting_inputs(target, request.source_of(target, x), sampler, seed)
     with computing_in(dtype):
         key = key_for(seed, "network", whole_number(replicate, "replicate", 0))
         return next(sampler.networks(key, target, [n], fitting))

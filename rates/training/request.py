@@ -1,14 +1,12 @@
 """What `rates.train` was asked, checked and put in the solver's terms."""
 
-import math
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from rates.activations import Activation, ActivationLike, as_activation
-from rates.errors import InputError, finite_array, lookup, require_memory, whole_number
+from rates.errors import InputError, finite_array, lookup, positive, require_memory, sample_rows, whole_number
 from rates.solvers.interior import Outputs
 from rates.solvers.losses import Loss, WeakStarPower, as_loss
 from rates.solvers.oracles import Dictionary, Inputs, Neurons, Oracle, best_oracle, features_of, unit
@@ -17,14 +15,6 @@ from rates.training.scaling import Scaling
 
 #: d* gives later outputs less than 2^-32 of the weight, which no attainable gap would notice.
 MOST_WEAK_STAR_OUTPUTS = 32
-
-
-def positive(value: Any, name: str) -> float:
-    if isinstance(value, np.ndarray) or hasattr(value, "__jax_array__") or hasattr(value, "devices"):
-        value = value.item() if value.size == 1 else value
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
-        raise InputError(f"{name} must be a positive, finite number, not {value!r}")
-    return float(value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,18 +52,18 @@ def checked_request(
     x: Any,
     y: Any,
     *,
-    loss: Loss | str = "squared",
-    norm: str = "strong",
-    p: float | None = None,
-    bias: bool = False,
-    activation: ActivationLike = "relu",
-    standardise: bool = False,
-    dictionary: Any = None,
-    debias: bool = False,
-    tolerance: float | None = None,
-    rounds: int | None = None,
-    seed: int = 0,
-    progress: bool = True,
+    loss: Loss | str,
+    norm: str,
+    p: float | None,
+    bias: bool,
+    activation: ActivationLike,
+    standardise: bool,
+    dictionary: Any,
+    debias: bool,
+    tolerance: float | None,
+    rounds: int | None,
+    seed: int,
+    progress: bool,
 ) -> Request:
     x, y = sample_rows(x, "x", "dim"), sample_rows(y, "y", "outputs")
     if len(x) != len(y):
@@ -100,16 +90,6 @@ def checked_request(
     rounds = None if rounds is None else whole_number(rounds, "rounds")
     seed = whole_number(seed, "seed", 0)
     return Request(x, y, loss, activation, scaling, dictionary, debias, tolerance, rounds, seed, progress)
-
-
-def sample_rows(value: Any, name: str, axis: str) -> np.ndarray:
-    """A copy with one sample a row; a vector is one column."""
-    try:
-        vector = np.ndim(value) == 1
-    except ValueError:
-        vector = False
-    array = finite_array(value, name, *(["samples"] if vector else ["samples", axis]))
-    return array.reshape(len(array), -1).copy()
 
 
 def _data_term(loss: Loss, norm: str, p: float | None) -> Loss:

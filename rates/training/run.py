@@ -9,15 +9,16 @@ from jaxtyping import ArrayLike, Float
 from tqdm import tqdm
 
 from rates.activations import ActivationLike
-from rates.errors import InputError, finite_array
+from rates.errors import InputError, finite_array, positive
 from rates.solvers.generation import Solution, generate
 from rates.solvers.losses import Loss, WeakStarPower
 from rates.solvers.oracles import Multistart, Neurons, Oracle, features_of
 from rates.solvers.problems import Lasso
 from rates.solvers.restricted import Directions
 from rates.solvers.sliding import slide
+from rates.solvers.threads import one_blas_pool
 from rates.targets.networks import Atoms, Layer
-from rates.training.request import Request, checked_request, positive
+from rates.training.request import Request, checked_request
 from rates.training.result import StoppedShort, Trained
 from rates.training.scaling import as_operators
 from rates.training.selection import Trial, best_trial, held_out, search_penalties
@@ -71,20 +72,20 @@ def train(
         progress=progress,
     )  # fmt: skip
     oracle, start, trials = request.oracle(), None, tuple[Trial, ...]()
-    with _bar(request) as bar:
+    with one_blas_pool(), _bar(request) as bar:
         if penalty is None:
             penalty, start, trials = _choose(request, oracle, bar)
         problem = request.problem(penalty)
         solution = _solve(request, problem, oracle, start, bar)
-    return _result(request, problem, oracle, solution, trials)
+        return _result(request, problem, oracle, solution, trials)
 
 
 def train_path(x: Any, y: Any, penalties: Iterable[float], **options: Any) -> list[Trained]:
     """`train` for each penalty, in the order given. Each starts from the solution for the next larger one."""
     values = [positive(value, "a penalty") for value in finite_array(list(penalties), "penalties", "count")]
-    request = checked_request(x, y, **options)
+    request = checked_request(x, y, **{**(train.__kwdefaults__ or {}), **options})
     oracle, start, solved = request.oracle(), None, {}
-    with _bar(request) as bar:
+    with one_blas_pool(), _bar(request) as bar:
         for penalty in sorted(set(values), reverse=True):
             problem = request.problem(penalty)
             solution = _solve(request, problem, oracle, start, bar)

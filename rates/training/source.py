@@ -3,14 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import ArrayLike, Float
+from jaxtyping import Float
 
+from rates.samplers.points import on_circle
 from rates.spaces import weak_star
 from rates.targets.networks import Atoms
-
-
-def on_circle(angles: Float[ArrayLike, "*shape"]) -> Float[np.ndarray, "*shape 2"]:
-    return np.stack([np.cos(angles), np.sin(angles)], axis=-1)
 
 
 @dataclass(frozen=True)

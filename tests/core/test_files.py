@@ -109,3 +109,10 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
         scratch.write_text("half")
         raise KeyboardInterrupt
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_private_file_stays_private_when_it_is_replaced(tmp_path):
+    path = tmp_path / "model.npz"
+    path.touch(mode=0o600)
+    rates.save(Layer(np.eye(2), np.eye(2)), path)
+    assert (path.stat().st_mode & 0o777, rates.load(path).width) == (0o600, 2)

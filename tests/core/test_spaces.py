@@ -33,6 +33,15 @@ def test_lq_agrees_with_numpy(q):
     np.testing.assert_allclose(jax.jit(Lq(q))(y), np.linalg.norm(y, q, axis=1), rtol=2e-6)
 
 
+@pytest.mark.parametrize("norm", NORMS, ids=lambda norm: norm.name)
+def test_numpy_stays_numpy_and_agrees_with_jax(norm):
+    y = np.vstack([plain.normal(5, 7), np.zeros(7), np.eye(1, 7) * 1e300 + 1e-300])
+    with computing_in("float64"):
+        traced = np.asarray(jax.jit(norm)(y))
+    assert isinstance(norm(y), np.ndarray)
+    np.testing.assert_allclose(norm(y), traced, rtol=1e-13)
+
+
 def test_weak_star_weights_start_at_one_half():
     assert weak_star(np.array([-3.0])) == 1.5
     assert weak_star(np.array([1.0, -2.0, 4.0])) == 1.5

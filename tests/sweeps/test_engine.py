@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import rates
 from rates.engine import stream
 from rates.sweeps import job
-from rates.targets import Atoms, Haar, Law, Layer, Sphere, Target, TwoSubspaces
+from rates.targets import Atoms, Haar, Law, Layer, Lipschitz, Sphere, Target, TwoSubspaces, Zonal
 from rates.targets.laws import draw_each
 from tests import plain
 
@@ -45,6 +45,9 @@ CASES = {
     "scalar": (lambda: TwoSubspaces(2, 1), "hahn-jordan", "weak-star"),
     "signed": (lambda: TwoSubspaces(17, 3, positive=0.2), "proportional", 1.5),
     "signed, iid, cut short": (lambda: TwoSubspaces(5, 41), "iid", "weak-star"),
+    "unused columns": (lambda: TwoSubspaces(41, 3), "iid", 2),
+    "repeated rows, cut short": (lambda: Zonal(14, 29), "hahn-jordan", "weak-star"),
+    "functions as values": (lambda: Lipschitz(30, 5), "proportional", 1),
     "haar, cut short": (lambda: Haar(31, 29), "hahn-jordan", "weak-star"),
     "atoms and densities": (mixture, "hahn-jordan", "weak-star"),
     "few atoms": (lambda: atoms(7, 41, bias=True), "hahn-jordan", "weak-star"),
@@ -83,9 +86,10 @@ def test_errors_are_those_of_the_drawn_networks(name):
         )
 
 
-@pytest.mark.parametrize("build", [lambda: TwoSubspaces(17, 3), lambda: atoms(61), lambda: layer(211)])
+@pytest.mark.parametrize("build", [lambda: TwoSubspaces(29, 16), lambda: atoms(61), lambda: layer(211)])
 def test_float64_reaches_round_off(build):
-    target, x = build(), plain.normal(11, build().dim)
+    # Enough inputs for several strips, the last of them padded.
+    target, x = build(), plain.normal(2111, build().dim)
     result = rates.sweep(target, x, widths=[20, 60], p=2, replicates=1, dtype="float64")
     error = plain.evaluate(rates.sample(target, 60, dtype="float64"), x) - target(x)
     assert result.errors[0, 1, 0] == pytest.approx(

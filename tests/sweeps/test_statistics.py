@@ -134,6 +134,17 @@ def test_a_law_without_an_exact_f_states_its_floor():
     np.testing.assert_allclose(unknown.expected_squares, known.expected_squares, rtol=0.01)
 
 
+def test_an_unknown_variance_is_estimated_over_all_the_inputs():
+    # Each group of inputs meets its own draws, and here the sizes of the groups differ.
+    x = plain.normal(1027, 3) * (1 + np.arange(1027) % 8)[:, None]
+    (_, law), options = Sphere(3, 2).components()[0], {"widths": [4], "replicates": 1, "norm": "l2"}
+    found = rates.sweep(Target(Law(law.draw, Sphere(3, 2))), x, **options).expected_squares
+    # For a unit x, (σ − 1/4)² has mean 5/48 and deviation below 0.13. Each input meets 8,192 rows.
+    assert found[0] / np.mean(np.sum(x * x, axis=1)) / (2 / 4) == pytest.approx(
+        5 / 48, abs=4 * 0.13 / 8192**0.5
+    )
+
+
 def test_asking_for_an_interval_adds_replicates_until_it_is_that_narrow():
     options = {"widths": [16, 64, 256, 1024], "p": 2}
     result = rates.sweep(Extremal(), interval=0.04, replicates=2, **options)

@@ -10,6 +10,7 @@ import pytest
 from rates import fit_rate
 from rates.cli import run
 from rates.files.records import write_record
+from rates.plots.style import figure
 
 SHARED = Path(__file__).parents[3] / "shared" / "data" / "tables"
 N = 2 ** np.arange(4, 11)
@@ -165,3 +166,12 @@ def test_it_prints_the_orders_without_heavy_imports(table):
     )
     done = subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True, check=True)
     assert "32  3.1250e-02   -1.000" in done.stdout
+
+
+def test_logarithmic_ticks_are_plain_text(tmp_path):
+    with figure(tmp_path / "ticks.svg") as canvas:
+        axes = canvas.subplots()
+        axes.set(yscale="log", ylim=(1.5e-12, 4.5e-12), xlim=(0.4, 5))
+        axes.set_xscale("log", base=2)
+    assert {"2⁻¹", "2⁰", "2²"} <= {label.get_text() for label in axes.get_xticklabels()}
+    assert "3×10⁻¹²" in {label.get_text() for label in axes.get_yticklabels(minor=True)}

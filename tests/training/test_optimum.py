@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 import rates
 from experiments.benchmarks.training_peers import cone_program, data_term, group_lasso
-from rates.training.source import CircleSource, on_circle
+from rates.samplers.points import on_circle
+from rates.training.source import CircleSource
 
 pytestmark = pytest.mark.filterwarnings("error::rates.StoppedShort")
 LOSSES = ["squared", "absolute", "huber:0.2", "logistic", "hinge"]

@@ -4,13 +4,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from rates.activations import leaky_relu
 from rates.precision import computing_in
+from rates.samplers.points import on_circle
 from rates.solvers.losses import NAMED, Huber, WeakStarPower
 from rates.solvers.moving import move
 from rates.solvers.oracles import Circle, Multistart
-from rates.training.source import on_circle
+from rates.solvers.threads import one_blas_pool
 
 NONE = np.zeros((0, 2))
 
@@ -76,3 +78,19 @@ def test_moving_reaches_the_minimum_and_compiles_once(compilations):
         long = move(distance, start, goal, steps=500, rate={"at": 0.1})
     assert len(compilations) == before and np.abs(short["at"]).max() < 0.03
     np.testing.assert_allclose(long["at"], goal, atol=1e-5)
+
+
+def test_thread_limits_are_restored_whichever_call_ends_first():
+    def threads():
+        return {pool["filepath"]: pool["num_threads"] for pool in threadpool_info()}
+
+    with threadpool_limits(2):
+        before, first, second = threads(), one_blas_pool(), one_blas_pool()
+        first.__enter__()
+        second.__enter__()
+        assert all(
+            count == (1 if "scipy.libs" in path else before[path]) for path, count in threads().items()
+        )
+        first.__exit__(None, None, None)
+        second.__exit__(None, None, None)
+        assert threads() == before
