@@ -77,7 +77,8 @@ def require_memory(size: float, what: str, remedy: str) -> None:
     """Refuse a job of `size` bytes that cannot fit."""
     import psutil
 
-    if size > (free := psutil.virtual_memory().available):
+    # Asking the system takes longer than a small job.
+    if size > 2**24 and size > (free := psutil.virtual_memory().available):
         raise InputError(
             f"{what} would need {size / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB is free; {remedy}"
         )

@@ -45,9 +45,15 @@ def read_data(
     table = read_table(path, sheet=sheet)
     inputs, outputs = ([table.position(column) for column in chosen or ()] for chosen in (x, y))
     rest = [column for column in table.columns if column not in inputs + outputs]
-    if not outputs:
-        outputs = [column for column in rest if table.name(column).casefold() == "y"] or rest[-1:]
-    inputs = inputs or [column for column in rest if column not in outputs]
+    outputs = outputs or [column for column in rest if table.name(column).casefold() == "y"]
+    if not outputs and rest and table.holds_text(rest[-1]):
+        raise InputError(
+            f"{path}: the last column, {table.describe(rest[-1:])}, holds text; "
+            "name the column to predict with --y, or write the classes as 0 and 1"
+        )
+    outputs, notes = outputs or rest[-1:], table.notes
+    if not inputs:
+        inputs, notes = _without_text(table, [column for column in rest if column not in outputs])
     if not inputs or not outputs or set(inputs) & set(outputs):
         raise InputError(
             f"{path} needs different columns for x and for y; it has {table.describe(table.columns)}"
@@ -63,7 +69,7 @@ def read_data(
     return Data(
         values[:, : len(inputs)],
         values[:, len(inputs) :],
-        (*table.notes, note),
+        (*notes, note),
         {_COLUMNS: json.dumps(columns)},
     )
 
@@ -75,7 +81,19 @@ def read_model_inputs(
     if _holds_arrays(path, x, sheet):
         return read_inputs(path), ()
     table = read_table(path, sheet=sheet)
-    return table.matrix(x or _trained_columns(table, model)), table.notes
+    columns, notes = x or _trained_columns(table, model), table.notes
+    if not columns:
+        columns, notes = _without_text(table, table.columns)
+    return table.matrix(columns), notes
+
+
+def _without_text(table: Table, columns: Sequence[int]) -> tuple[list[int], tuple[str, ...]]:
+    """The columns that hold numbers, and the table's notes with one on the others."""
+    text = [column for column in columns if table.holds_text(column)]
+    if len(text) in (0, len(columns)):
+        return list(columns), table.notes
+    note = f"Left out, as text and not numbers: column {table.describe(text)}."
+    return [column for column in columns if column not in text], (*table.notes, note)
 
 
 def _trained_columns(table: Table, model: PathLike | None) -> Sequence[str | int]:
@@ -84,7 +102,7 @@ def _trained_columns(table: Table, model: PathLike | None) -> Sequence[str | int
         return columns["names"]
     if columns.get("count") == len(table.columns) and None not in columns["places"]:
         return [table.columns[place] for place in columns["places"]]
-    return table.columns
+    return ()
 
 
 def write_predictions(path: PathLike, values: np.ndarray) -> None:

@@ -11,7 +11,7 @@ from jaxtyping import Float
 
 from rates.errors import InputError
 from rates.files.atomic import PathLike
-from rates.files.cells import decimal_marks, number
+from rates.files.cells import decimal_marks, is_missing, is_number, number
 from rates.files.layout import Splitter, find_layout
 from rates.files.sources import read_text
 
@@ -67,6 +67,15 @@ class Table:
     def texts(self, columns: Sequence[Column]) -> list[list[str]]:
         """The cells of each chosen column, as written."""
         return [self._cells[self.position(column) - 1 :: len(self.names)] for column in columns]
+
+    def holds_text(self, column: int) -> bool:
+        """Whether a column has words and no digit. Numbers with units, such as `3 kg`, are not mere text."""
+        words = False
+        for row in self._rows():
+            if any(map(str.isdigit, row[column - 1])):
+                return False
+            words = words or not (is_missing(row[column - 1]) or is_number(row[column - 1]))
+        return words
 
     def matrix(
         self, columns: Sequence[Column] | None = None, *, finite: bool = True

@@ -114,3 +114,21 @@ def test_bad_input_gets_one_line_and_changes_no_file(cli, curve, arguments, mess
     done = cli(*arguments.split())
     assert done.status == 2 and message in done.err and done.err.count("\n") == 1
     assert before == {path: path.read_bytes() for path in Path().iterdir()}
+
+
+def test_a_column_of_remarks_is_left_out_but_never_taken_for_the_answer(cli):
+    rows = [(t, abs(t)) for t in np.linspace(-1, 1, 9)]
+    Path("plain.csv").write_text("t,height\n" + "".join(f"{t},{y}\n" for t, y in rows))
+    Path("noted.csv").write_text(
+        "t,height,remark\n" + "".join(f"{t},{y},{'ok' * bool(t)}\n" for t, y in rows)
+    )
+    options = "--out", "model.npz", "--penalty", 0.01, "--json"
+    unsure = cli("train", "noted.csv", *options)
+    assert (unsure.status, "'remark' (3), holds text" in unsure.err) == (2, True)
+    noted = cli("train", "noted.csv", "--y", "height", *options)
+    assert "Left out, as text and not numbers: column 'remark' (3)" in noted.err
+    assert noted.json() == cli("train", "plain.csv", *options).json()
+    sweep = "sweep", "--dim", 2, "--widths", 4, "--replicates", 2, "--json", "--inputs"
+    assert cli(*sweep, "noted.csv").json()["errors"] == cli(*sweep, "plain.csv").json()["errors"]
+    Path("units.csv").write_text("t,mass,height\n" + "".join(f"{t},{y} kg,{y}\n" for t, y in rows))
+    assert "'1.0 kg' is not a number" in cli("train", "units.csv", *options).err
