@@ -8,6 +8,7 @@ from typing import Any
 from rates.files.atomic import FIGURES, check_destination, write_text
 from rates.files.series import Study
 from rates.stats import RateFit, Verdict, judge_slope
+from rates.stats.verdicts import grows_with_counts
 
 
 @dataclass(frozen=True)
@@ -63,5 +64,9 @@ class Report:
             title = f"{self.study.y} against {self.study.x}" + ("" if name == self.study.y else f": {name}")
             verdict = self.verdicts.get(name)
             check = "" if verdict is None else f"\n{verdict.outcome.capitalize()}: {verdict.reason}."
+            if verdict and not fit.mesh and grows_with_counts(fit):
+                check += (
+                    f"\nThe error grows with {self.study.x}. Convergence as it grows has a negative slope."
+                )
             blocks.append(f"{title}\n{fit}{check}")
         return "\n\n".join([*blocks, "\n".join(self.study.notes)]).rstrip()

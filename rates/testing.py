@@ -4,6 +4,7 @@ A claim that is wrong raises `AssertionError`, and one that the data are too noi
 `Inconclusive`, a kind of it. Errors that cannot be judged at all, such as NaN, raise `rates.InputError`.
 """
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +14,15 @@ from rates.errors import InputError
 from rates.stats.curve import Span, mean_curve, real_array
 from rates.stats.fit import fit_rate
 from rates.stats.result import RateFit
-from rates.stats.verdicts import LEVEL, TOLERANCE, Verdict, judge_bound, judge_constant, judge_slope
+from rates.stats.verdicts import (
+    LEVEL,
+    TOLERANCE,
+    Verdict,
+    grows_with_counts,
+    judge_bound,
+    judge_constant,
+    judge_slope,
+)
 
 __all__ = ["Inconclusive", "assert_bound", "assert_constant", "assert_rate"]
 
@@ -39,8 +48,15 @@ def assert_rate(
     claim. A floor is left out, so check the limit too, with `assert_bound`. `options` go to `fit_rate`.
     """
     __tracebackhide__ = True
+    stated = "mesh" in options
     options.setdefault("mesh", slope > 0 if slope else None)
     fit = fit_rate(n, errors, **options)
+    if slope > 0 and not stated and grows_with_counts(fit):
+        warnings.warn(
+            f"the error grows with n, as the slope {slope:g} claims; for convergence as n grows, claim "
+            f"{-slope:g}, and otherwise say whether n is a step with mesh=True or mesh=False",
+            stacklevel=2,
+        )
     _enforce(judge_slope(fit, slope, at_least=at_least, level=level, tolerance=tolerance), fit)
     return fit
 

@@ -42,7 +42,7 @@ def compress(
         method: greedy+move, greedy (faster), or plain pruning by activation or magnitude.
         w_in: In place of a layer, the name of the first weight, of shape (width, dim).
         w_out: The name of the second weight, of shape (outputs, width).
-        b_in: The name of the first bias, unless it is that of the weight with bias for weight.
+        b_in: The name of the first bias, unless it is that of the weight with bias for weight; or none.
         b_out: The name of the second bias, likewise.
         transposed: Both weights are stored the other way round. GPT-2's are recognised without this.
         plot: Where to draw error against width (.svg, .pdf or .png); by default OUT with .svg added.

@@ -119,6 +119,7 @@ def _chosen_blocks(
 def _named_block(tensors: Tensors, names: Mapping[str, str], layers: Any) -> Block:
     if layers:
         raise InputError("the tensors are named, so leave the layer out")
+    stated, names = names, {role: name for role, name in names.items() if (role, name) != ("b_in", "none")}
     for role, name in names.items():
         lookup(dict.fromkeys(("w_in", "w_out", "b_in", "b_out")), role, "part of a block")
         if name not in tensors:
@@ -126,7 +127,21 @@ def _named_block(tensors: Tensors, names: Mapping[str, str], layers: Any) -> Blo
             raise InputError(f"{tensors.path} has no tensor {name!r}; the nearest are {', '.join(close)}")
     if not {"w_in", "w_out"} <= names.keys() or len(set(names.values())) < len(names):
         raise InputError("name both weights, w_in and w_out, and a different tensor for each part")
-    return replace(block_of(tensors, names["w_in"], names["w_out"]), **names)  # type: ignore[arg-type]
+    block = replace(block_of(tensors, names["w_in"], names["w_out"]), **names)  # type: ignore[arg-type]
+    if block.b_in is None and "b_in" not in stated and (stray := _stray_bias(tensors, block)):
+        raise InputError(
+            f"{stray} may be this block's first bias, and would no longer fit; "
+            "name the biases with --b-in and --b-out, or say --b-in none"
+        )
+    return block
+
+
+def _stray_bias(tensors: Tensors, block: Block) -> str | None:
+    """A vector stored beside the first weight, of a size that both weights have."""
+    folder = block.w_in.rpartition(".")[0]
+    sizes = {(size,) for size in tensors[block.w_in].shape if size in tensors[block.w_out].shape}
+    beside = (name for name in tensors if name.rpartition(".")[0] == folder and name != block.b_out)
+    return next((name for name in beside if tensors[name].shape in sizes), None)
 
 
 def _read(tensors: Tensors, block: Block, activation: ActivationLike | None) -> Layer:

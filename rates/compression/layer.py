@@ -14,6 +14,7 @@ from rates.compression.report import Report
 from rates.errors import InputError, lookup, require_memory, whole_number
 from rates.inputs import InputsLike, points_from
 from rates.randomness import key_for
+from rates.targets.base import not_a
 from rates.targets.networks import Layer
 
 METHODS = {name: name for name in ("greedy+move", "greedy", "activation", "magnitude")}
@@ -33,16 +34,14 @@ class CompressedLayer(Layer):
         self.report = report
 
     def __repr__(self) -> str:
-        return f"Layer({self.dim} → {self.width} → {self.outputs}, {self.activation.name})\n\n{self.report}"
+        return f"{super().__repr__()}\n\n{self.report}"
 
 
 def check_request(layer: Layer, width: int | None, tolerance: float | None, method: str) -> None:
     lookup(METHODS, method, "method")
     if not isinstance(layer, Layer):
-        raise InputError(
-            f"a {type(layer).__name__} is no Layer; build one with rates.targets.Layer, "
-            'or narrow other targets with rates.sample(target, n, sampler="greedy")'
-        )
+        others = 'narrow other targets with rates.sample(target, n, sampler="greedy")'
+        raise not_a("Layer", layer, f"build one with rates.targets.Layer, or {others}")
     if (width is None) == (tolerance is None):
         raise InputError("give either a width or a tolerance")
     if width is not None and whole_number(width, "width") > layer.width:

@@ -106,7 +106,8 @@ def blocks_under(tensors: Tensors, prefixes: Sequence[str] | None) -> dict[str, 
         shown = ", ".join(list(tensors)[:8]) or "no arrays"
         raise InputError(
             f"{tensors.path} has no two-layer block (it holds {shown}); name the arrays w_in and w_out, "
-            "or operators and weights, or give `rates compress` their names with --w-in and --w-out"
+            "or operators and weights, or give `rates compress` their names "
+            "with --w-in, --w-out, --b-in and --b-out"
         )
     chosen = {} if prefixes is not None else blocks
     for prefix in prefixes or ():

@@ -85,6 +85,10 @@ def _words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+|∞", re.sub(r"(?<=.)[\[(].*[\])]\s*$", "", name.lower())))
 
 
+def _names_sizes(words: str) -> bool:
+    return bool(_MESH.fullmatch(words) or _COUNT.fullmatch(words))
+
+
 def _is_numeric(cells: list[str]) -> bool:
     filled = [cell for cell in cells[:200] if not is_missing(cell)]
     return bool(filled) and 2 * sum(map(is_number, filled)) >= len(filled)
@@ -97,9 +101,7 @@ def _counts(cells: list[str]) -> bool:
 def _size_column(
     table: Table, numeric: list[int], words: dict[int, str], cells: dict[int, list[str]], errors_known: bool
 ) -> int:
-    named = [
-        column for column in numeric if _MESH.fullmatch(words[column]) or _COUNT.fullmatch(words[column])
-    ]
+    named = [column for column in numeric if _names_sizes(words[column])]
     named = [column for column in named if len(set(cells[column])) > 1] or named
     others = [column for column in numeric if not _ERROR.fullmatch(words[column])]
     others = [column for column in others if not _DERIVED.search(words[column])]
@@ -107,6 +109,8 @@ def _size_column(
         return (named or others)[0]
     if not named and not errors_known and len(numeric) == 2 and numeric[0] in others:
         return numeric[0]
+    if not table.has_header and _names_sizes(_words(cells[1][0])):
+        raise InputError(f"{table.source} has its sizes, {cells[1][0]!r}, along a row; transpose it")
     if len(numeric) < 2 - errors_known:
         raise InputError(
             f"{table.source} needs two columns of numbers, sizes and errors; "

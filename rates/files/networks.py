@@ -12,6 +12,7 @@ from rates.files.checkpoints import choose_block, read_layer
 from rates.files.kinds import header_of
 from rates.files.records import VERSION, check_header
 from rates.spaces import Lip
+from rates.targets.base import not_a
 from rates.targets.networks import AbstractNetwork, Atoms, Layer
 
 _FORMAT = "rates-network"
@@ -20,7 +21,7 @@ _FORMAT = "rates-network"
 def save(network: AbstractNetwork, path: PathLike, *, notes: Mapping[str, str] | None = None) -> None:
     """Write a network, as safetensors if the name ends so and else as .npz. `notes` join its metadata."""
     if not isinstance(network, Atoms | Layer):
-        raise InputError(f"a {type(network).__name__} is no finite network; save a `rates.sample` of it")
+        raise not_a("finite network", network, "save a `rates.sample` of it")
     codomain = network.codomain
     options: dict[str, Any] = {
         "domain": network.domain.name,

@@ -10,8 +10,7 @@ from rates.stats import RateFit
 from rates.stats.means import power_mean
 from rates.sweeps.result import HIGHEST_SAMPLED_P, SweepResult
 
-# ‖x‖ₚ is m_p^(1/p), the L^p norm of the inputs.
-_RELATIVE = "error / (‖a‖ ‖x‖ₚ)"
+_RELATIVE = "error / (‖a‖ mₚ¹ᐟᵖ)"
 
 
 def draw_errors(axes: Axes, result: SweepResult) -> None:

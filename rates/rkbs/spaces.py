@@ -38,7 +38,7 @@ class AbstractSpace(eqx.Module):
         terms = [s.spaces if isinstance(s, Sum) and s.p == 1 else (s,) for s in (self, other)]
         return Sum([*terms[0], *terms[1]])
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return self.name
 
 

@@ -3,6 +3,7 @@
 from rates import samplers
 from rates.errors import lookup
 from rates.samplers.base import AbstractSampler, FromFunction, SamplerFunction
+from rates.targets.base import not_a
 
 SamplerLike = AbstractSampler | str | SamplerFunction
 
@@ -27,6 +28,8 @@ def as_sampler(value: SamplerLike) -> AbstractSampler:
     """From a name with any steps after it, as in "iid+refit", or a function `(key, target, n) -> network`."""
     if isinstance(value, AbstractSampler):
         return value
+    if isinstance(value, type):
+        raise not_a("sampler", value, "")
     if callable(value):
         return FromFunction(value)
     name, *steps = value.split("+") if isinstance(value, str) else [value]

@@ -56,8 +56,20 @@ def judge_slope(
     else:
         low, high = fit.strict.interval(level)
         found = f"the {100 * level:g}% interval of the slope, {low:.4f} to {high:.4f},"
+        if not np.allclose(fit.estimate.interval(level), (low, high), rtol=0, atol=1e-3):
+            found += " with no allowance for a bend that is only suspected,"
         verdict = _judge(fit.strict, slope, faster, level, tolerance, fit.replicates, found, claim)
-    return verdict if verdict.outcome == "fails" else _judge_stall(fit, verdict)
+    if verdict.outcome != "fails":
+        return _judge_stall(fit, verdict)
+    if slope * fit.slope < 0:
+        signs = "errors that fall have a negative slope against a count, and a positive one against a step"
+        return Verdict("fails", f"{verdict.reason}; {signs}, so the claim may be meant as {-slope:g}")
+    return verdict
+
+
+def grows_with_counts(fit: RateFit) -> bool:
+    """Whether the error rises with whole-number sizes, where a positive slope may be a mistaken order."""
+    return fit.low > 0 and not (fit.sizes % 1).any()
 
 
 def judge_constant(

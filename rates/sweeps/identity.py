@@ -13,15 +13,7 @@ from rates.files.records import plain
 from rates.precision import computing_in
 from rates.randomness import key_for
 from rates.sweeps.job import Job
-from rates.targets.base import AbstractTarget
-from rates.targets.networks import AbstractNetwork
 from rates.targets.tables import Table
-
-
-def describe(target: AbstractTarget) -> str:
-    parts = [f"{target.dim} → {target.outputs}", f"{target.domain.name} → {target.codomain.name}"]
-    parts += [f"{target.width} neurons"] if isinstance(target, AbstractNetwork) else []
-    return f"{type(target).__name__}({', '.join([*parts, target.activation.name, *['bias'] * target.bias])})"
 
 
 def fingerprint(job: Job, settings: dict[str, Any]) -> str:

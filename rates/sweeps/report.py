@@ -45,7 +45,11 @@ def _mean_square(result: SweepResult) -> str | None:
     ratio = f"Mean square / {kind} expectation = {check.ratio:.4f}"
     if np.isnan(check.stderr):
         return f"{ratio}; a standard error needs replicates that differ."
-    return f"{ratio} ± {check.stderr:.4f}, {check.z:+.2f} standard errors from 1."
+    # Squares are skewed to the right, so chance seldom gives a large score of this sign.
+    wrong = " Check that the law's `mean` and `variance` match its draws." * (
+        check.z > 6 and result.replicates >= 16
+    )
+    return f"{ratio} ± {check.stderr:.4f}, {check.z:+.2f} standard errors from 1.{wrong}"
 
 
 def _notes(result: SweepResult) -> list[str]:

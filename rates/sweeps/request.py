@@ -11,7 +11,7 @@ from rates.inputs import AbstractInputs, InputsLike, as_inputs, points_from
 from rates.samplers.base import AbstractSampler, FittingInputs
 from rates.samplers.montecarlo import AbstractMonteCarlo
 from rates.spaces import AbstractNorm
-from rates.targets.base import AbstractTarget
+from rates.targets.base import AbstractTarget, not_a
 from rates.targets.laws import Component
 from rates.targets.networks import Layer
 from rates.targets.tables import tables_of
@@ -53,9 +53,7 @@ def checked_p(p: Any) -> Float[np.ndarray, " p"]:
 
 def checked_components(target: Any) -> tuple[Component, ...]:
     if not isinstance(target, AbstractTarget):
-        raise InputError(
-            f"a {type(target).__name__} is no target; build one from rates.targets or rates.load"
-        )
+        raise not_a("target", target, "build one from rates.targets or rates.load")
     if not (components := target.components()):
         raise InputError("the target has zero mass, so nothing can be drawn; give it a nonzero weight")
     return components

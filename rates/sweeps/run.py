@@ -23,10 +23,10 @@ from rates.randomness import key_for
 from rates.samplers.catalogue import SamplerLike, as_sampler
 from rates.spaces import AbstractNorm, as_norm
 from rates.sweeps import folder, request
-from rates.sweeps.identity import describe, fingerprint
+from rates.sweeps.identity import fingerprint
 from rates.sweeps.job import Job
 from rates.sweeps.result import SweepResult
-from rates.targets.base import AbstractTarget
+from rates.targets.base import AbstractTarget, describe
 from rates.targets.networks import AbstractNetwork
 
 WIDTHS = tuple(2**k for k in range(4, 13))

@@ -8,18 +8,16 @@ from typing import Any
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import jax.random as jr
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
 from rates.activations import Activation, ActivationLike, as_activation
 from rates.errors import InputError, finite_array
 from rates.namespaces import namespace
-from rates.precision import computing_in
-from rates.randomness import KEY_KIND
-from rates.spaces import Lip, Lq, Space, SpaceLike, as_space, operator_norm
+from rates.spaces import Lip, Lq, Space, SpaceLike, as_space
 from rates.targets.evaluation import exact_moments
-from rates.targets.laws import AbstractLaw, Component, Draw, Law, draw_each
+from rates.targets.laws import AbstractLaw, Component, Draw, Law
+from rates.targets.trials import check_law, trial_draws
 
 
 class AbstractTarget(eqx.Module):
@@ -77,6 +75,9 @@ class AbstractTarget(eqx.Module):
         """Where a sweep measures the error when it is given no inputs."""
         return "sphere"
 
+    def __repr__(self) -> str:
+        return describe(self)
+
     def checked_inputs(self, x: Float[ArrayLike, "points dim"]) -> Float[np.ndarray, "points dim"]:
         x = finite_array(x, "the array of inputs", "points", "dim")
         if x.shape[1] != self.dim:
@@ -123,6 +124,20 @@ class AbstractTarget(eqx.Module):
         )
 
 
+def describe(target: AbstractTarget) -> str:
+    parts = [f"{target.dim} → {target.outputs}", f"{target.domain.name} → {target.codomain.name}"]
+    parts += [f"{target.width} neurons"] if hasattr(target, "width") else []
+    return f"{type(target).__name__}({', '.join([*parts, target.activation.name, *['bias'] * target.bias])})"
+
+
+def not_a(kind: str, value: Any, remedy: str) -> InputError:
+    """For a value that was given in place of a target or a network."""
+    if isinstance(value, type):
+        return InputError(f"{value.__name__} is a class, and no {kind}; call it, as in {value.__name__}(...)")
+    remedy = "give its `network`" if hasattr(value, "network") else remedy
+    return InputError(f"a {type(value).__name__} is no {kind}; {remedy}")
+
+
 def _known(moment: Any, name: str = "mean") -> Any:
     if moment is None:
         raise InputError(
@@ -162,39 +177,7 @@ class Target(AbstractTarget):
         super().__init__(shape or trials[0].shape[1:], domain, codomain, activation, bias, minimal)
         self.activation.require_leak()
         for law, operators in zip(laws, trials, strict=False):
-            self._check_law(law, operators)
+            check_law(law, operators, trials[0].shape[1:], self.domain, self.codomain, self.activation)
 
     def components(self) -> tuple[Component, ...]:
         return self.parts
-
-    def _check_law(self, law: AbstractLaw, operators: Float[np.ndarray, "draws outputs dim"]) -> None:
-        shape = (self.outputs, self.dim + self.bias)
-        if operators.shape[1:] != shape:
-            raise InputError(
-                f"one law draws shape {operators.shape[1:]} and another {shape}; make them agree"
-            )
-        largest = operator_norm(operators, self.domain, self.codomain).max()
-        with computing_in("float64"):
-            moments = jax.eval_shape(lambda x: law.moments(x, self.activation), np.ones((3, shape[1])))
-        if largest > 1 + 1e-4:
-            raise InputError(
-                f"a law drew an operator of norm {largest:.4g} "
-                f"from {self.domain.name} to {self.codomain.name}; "
-                "divide its draws by a bound on their norm, and multiply its mass by that bound"
-            )
-        for name, moment in moments._asdict().items():
-            if moment is not None and moment.shape != (3, self.outputs):
-                raise InputError(
-                    f"a law's {name} has shape {moment.shape} for 3 inputs; it must be (3, {self.outputs})"
-                )
-
-
-@eqx.filter_jit
-def _draw_some(law: AbstractLaw) -> Float[Array, "draws outputs dim"]:
-    return draw_each(law, jr.split(jr.key(0, impl=KEY_KIND), 64))
-
-
-def trial_draws(law: AbstractLaw) -> Float[np.ndarray, "draws outputs dim"]:
-    """The same few draws at every call."""
-    with computing_in("float32"):
-        return finite_array(_draw_some(law), "a stack of the law's draws", "draws", "outputs", "dim")

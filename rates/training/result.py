@@ -68,6 +68,9 @@ class Trained:
     def fitted(self) -> Float[np.ndarray, "samples outputs"]:
         return self.network(self.request.x)
 
+    def __call__(self, x: Float[ArrayLike, "points dim"]) -> Float[np.ndarray, "points outputs"]:
+        return self.network(x)
+
     def certificate(self, neurons: Float[ArrayLike, "neurons dim"]) -> Float[np.ndarray, "neurons outputs"]:
         """ζ(w) = mean_i σ(w·x_i) v_i / λ for each row w, whose last entry is any bias.
 

@@ -168,3 +168,14 @@ def test_a_config_that_names_another_activation_stops_relu_from_being_assumed(ru
     Path("config.json").write_text(json.dumps({"activation_function": "gelu"}))
     assert "says gelu" in run(PLAIN, "--width", 16).err
     assert run(PLAIN, "--width", 16, "--activation", "gelu", *QUICK).status == 0
+
+
+def test_a_bias_that_was_not_named_is_not_left_at_the_old_width(cli):
+    np.savez("k.npz", W1=X[:64], b1=X[:64, 0], W2=X[:64, :4].T)
+    np.save("x.npy", X)
+    command = "compress", "k.npz", "--w-in", "W1", "--w-out", "W2", "--inputs", "x.npy", *QUICK, "--width", 8
+    refused = cli(*command, "--out", "small.npz")
+    assert (refused.status, "b1 may be" in refused.err, Path("small.npz").exists()) == (2, True, False)
+    for bias, size in {"b1": 8, "none": 64}.items():
+        assert cli(*command, "--b-in", bias, "--out", "small.npz").status == 0
+        assert np.load("small.npz")["b1"].shape == (size,)

@@ -12,7 +12,7 @@ from rates.spaces import operator_norm
 from rates.targets import Atoms, Extremal, Haar, Law, Layer, Sphere, Target, TwoSubspaces
 from tests import plain
 
-X = plain.normal(3, 5)
+X, NUMPY = plain.normal(3, 5), np.random.default_rng(0)
 TARGETS = {
     "sphere": lambda: Sphere(5, 3),
     "sphere, leaky, bias": lambda: Sphere(5, 3, activation="leaky-relu:0.3", bias=True),
@@ -135,3 +135,37 @@ def test_arrays_changed_later_do_not_change_the_network():
 def test_bad_targets_are_refused(build, message):
     with pytest.raises(rates.InputError, match=message):
         build()
+
+
+@pytest.mark.parametrize(
+    ("law", "message"),
+    [
+        (lambda key: np.eye(2)[NUMPY.integers(2)][None], "as np.random would"),
+        (lambda key: jr.uniform(key, (1, 1)) * NUMPY.random(), "as np.random would"),
+        (lambda key: np.linalg.norm(jr.normal(key, (1, 2))), "using jax.random and jax.numpy"),
+        (lambda key: jnp.eye(2) if jr.uniform(key) < 0.5 else -jnp.eye(2), "jnp.where in place of"),
+        (jnp.sin, "must take a key"),
+        (lambda key: jnp.zeros(5), r"shape \(5,\); return a matrix"),
+        (Law(lambda key: jnp.eye(1), mean=lambda x: np.maximum(x, 0)), "mean and variance must be written"),
+    ],
+)
+def test_a_newcomers_mistakes_in_a_law_are_named(law, message):
+    with pytest.raises(rates.InputError, match=message):
+        Target(law)
+
+
+def test_a_constant_law_and_one_with_a_key_of_its_own_are_accepted():
+    fixed = jr.key(3)
+    assert repr(Target(lambda key: np.eye(1, 3))) == "Target(3 → 1, l2 → linf, relu)"
+    assert Target(lambda key: jr.uniform(fixed, (2, 1)) * jr.uniform(key)).outputs == 2
+
+
+def test_a_class_or_a_result_in_place_of_its_value_is_named():
+    with pytest.raises(rates.InputError, match=r"call it, as in Sphere\(...\)"):
+        rates.sweep(Sphere)
+    with pytest.raises(rates.InputError, match=r"call it, as in IID\(...\)"):
+        rates.sweep(Sphere(), sampler=rates.samplers.IID)
+    solved = rates.train([0.0, 1, 2], [0.0, 1, 2], 1e-6)
+    assert solved([[3.0]]).item() == pytest.approx(3, rel=1e-4)
+    with pytest.raises(rates.InputError, match="give its `network`"):
+        rates.sweep(solved)

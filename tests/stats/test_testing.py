@@ -127,3 +127,14 @@ def test_nothing_passes_on_nan():
     ):
         with pytest.raises(InputError):
             call()
+
+
+def test_an_order_with_the_wrong_sign_is_pointed_out(recwarn):
+    n = np.array([8, 16, 32, 64])
+    with pytest.raises(AssertionError, match="may be meant as -2"):
+        assert_rate(n, n**-2.0, 2)
+    assert_rate(n, n**2.0, 2, mesh=True)
+    assert_rate(1 / n, n**-2.0, 2)
+    assert not recwarn
+    with pytest.warns(UserWarning, match="the error grows with n"):
+        assert_rate(n, n**2.0, 2)

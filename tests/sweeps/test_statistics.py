@@ -154,3 +154,13 @@ def test_asking_for_an_interval_adds_replicates_until_it_is_that_narrow():
     )
     with pytest.raises(rates.InputError, match="past the limit"):
         rates.sweep(Extremal(), interval=1e-6, **options)
+
+
+def test_a_wrong_mean_is_pointed_out():
+    def report(mean):
+        law = Law(
+            random_signs, lambda x: jnp.full((len(x), 2), mean), lambda x: jnp.full((len(x), 2), 1 / 36)
+        )
+        return str(rates.sweep(Target(law, domain=np.inf), np.eye(3), widths=[8, 32, 128, 512], p=2))
+
+    assert ["Check that" in report(mean) for mean in (1 / 6, 1 / 3)] == [False, True]

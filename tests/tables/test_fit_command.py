@@ -175,3 +175,10 @@ def test_logarithmic_ticks_are_plain_text(tmp_path):
         axes.set_xscale("log", base=2)
     assert {"2⁻¹", "2⁰", "2²"} <= {label.get_text() for label in axes.get_xticklabels()}
     assert "3×10⁻¹²" in {label.get_text() for label in axes.get_yticklabels(minor=True)}
+
+
+def test_growth_and_a_table_on_its_side_are_pointed_out(cli, table):
+    growing = table(["n", "error"], [[10, 0.1], [20, 0.4], [40, 1.6]])
+    assert "The error grows with n" in cli("fit", growing, "--expect", 2).out
+    sideways = table(None, [["n", 10, 20, 40, 80], ["error", 0.1, 0.05, 0.025, 0.0125]])
+    assert "along a row; transpose it" in cli("fit", sideways).err
