@@ -16,6 +16,7 @@ from rates.precision import computing_in
 
 Function = Callable[[Float[Array, "*n"]], Float[Array, "*n"]]
 
+_ZEROS = np.zeros(2**14)
 _IN_NUMPY: dict[Any, np.ufunc] = {jnp.tanh: np.tanh, jnp.cos: np.cos}
 
 
@@ -80,12 +81,21 @@ def as_activation(value: ActivationLike) -> Activation:
     return lookup(NAMED, value, "activation") if leak is None else leaky_relu(leak)
 
 
+def _rectified(t: np.ndarray, leak: float) -> np.ndarray:
+    # NumPy vectorises the maximum of two arrays, but not that of an array and a number.
+    flat, zeros = t.reshape(-1), _ZEROS.view(t.dtype)
+    for start in range(0, t.size, len(zeros)):
+        piece = flat[start : start + len(zeros)]
+        np.maximum(piece, leak * piece if leak else zeros[: len(piece)], out=piece)
+    return t
+
+
 def activate(σ: Activation, t: Float[Any, "*n"]) -> Float[Any, "*n"]:
     """σ(t) in the library and dtype of t. A NumPy array may be overwritten."""
     if not isinstance(t, np.ndarray):
         return σ(t)
     if σ.leak is not None:
-        return np.maximum(t, σ.leak * t if σ.leak else 0, out=t)
+        return _rectified(np.ascontiguousarray(t), σ.leak)
     if σ.function in _IN_NUMPY:
         return _IN_NUMPY[σ.function](t, out=t)
     # A user's function may be written in NumPy. JAX compiles for each shape, so there are only two.

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int, PyTree
+from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from rates.activations import Activation
 from rates.blocks import compiled, even_size, padded, take
@@ -13,7 +13,7 @@ from rates.engine.problem import Measured, Problem, Route, summarise
 from rates.randomness import words_for
 from rates.samplers.plan import Plan, Tally
 from rates.spaces import AbstractNorm
-from rates.targets.tables import Dense, Factored, Table, concatenated
+from rates.targets.tables import Dense, Factored, Table, concatenated, first_equal
 
 
 class Recipes(NamedTuple):
@@ -50,7 +50,7 @@ def _dense(
 @compiled
 def _factored(
     atoms: Factored,
-    recipes: tuple[Recipes, Int[Array, "networks atoms"]],
+    recipes: tuple[Recipes, Int[Array, "networks neurons"]],
     x: Float[Array, "dim points"],
     f: Float[Array, "outputs points"],
     p: Float[Array, " p"],
@@ -58,22 +58,32 @@ def _factored(
     σ: Activation,
     tile: int,
 ) -> tuple[Float[Array, "networks p"], Float[Array, " networks"]]:
-    """The hidden layer is computed once. Each network multiplies only by its atoms of nonzero weight,
-    which come first in its list of indices."""
-    hidden = σ(atoms.right @ x)
+    """The hidden layer is computed once. Each network multiplies only by its neurons of nonzero weight,
+    which come first in its list of indices. Consecutive rows of `left` may share a neuron of `right`."""
+    hidden, left = σ(atoms.right @ x), atoms.left.reshape(len(atoms.right), -1, len(f))
 
     def measure(before: Array, network: tuple[Recipes, Array]) -> tuple[Array, tuple[Array, Array]]:
         recipe, indices = network
+        weights = recipe.weights.reshape(len(left), -1)
 
         def add_tile(step: Int[Array, ""], error: Array) -> Array:
             chosen = indices.reshape(-1, tile)[step]
-            return error + (atoms.left[chosen] * recipe.weights[chosen][:, None]).T @ hidden[chosen]
+            columns: Any = sum(left[chosen, k] * weights[chosen, k, None] for k in range(weights.shape[1]))
+            return error + columns.T @ hidden[chosen]
 
-        tiles = (jnp.count_nonzero(recipe.weights) + tile - 1) // tile
+        tiles = (jnp.count_nonzero(weights.any(axis=1)) + tile - 1) // tile
         error = jax.lax.fori_loop(0, tiles, add_tile, recipe.carry * before - recipe.subtract * f)
         return error, summarise(error, norm, p)
 
     return jax.lax.scan(measure, jnp.zeros_like(f), recipes)[1]
+
+
+def _paired(rows: Float[np.ndarray, "atoms dim"]) -> Int[np.ndarray, " atoms"]:
+    """A place for each atom, such that those at 2k and 2k + 1 have equal rows, as a neuron's two signs do."""
+    first = first_equal(rows)
+    order = np.argsort(first, kind="stable")
+    second = (np.arange(len(rows)) - np.searchsorted(first[order], first[order])) % 2
+    return (2 * np.cumsum(1 - second) - 2 + second)[np.argsort(order)]
 
 
 class Counted(Route):
@@ -85,23 +95,33 @@ class Counted(Route):
         self.dense = isinstance(atoms, Dense)
         (points, dim), outputs = problem.x.shape, problem.f.shape[1]
         size, widths, widest = len(self.plan.masses), len(plan.counts), int(plan.counts[-1].sum())
-
         # A batch shares the activations of the whole table. If replicates would rarely draw the same atom,
         # each instead works alone on the atoms that it drew.
         self.whole = size <= 4 * widest
         cheap = problem.budget(2**20) // (widths * max(outputs * points, size))
         self.batch = even_size(share, min(256, max(16, cheap), 2**23 // (widths * size))) if self.whole else 1
-        capacity = size if self.whole else widest
-        self.tile = even_size(capacity, problem.budget(512 if self.dense else 128))
-        self.capacity = -(-capacity // self.tile) * self.tile
+        self.places, self.slots = np.arange(size), 1
+        if self.whole and isinstance(atoms, Factored) and (places := _paired(atoms.right)).max() < 1.5 * size:
+            self.places, self.slots = places, 2
+        self.neurons = int(self.places.max()) // self.slots + 1 if self.whole else widest
+        self.tile = even_size(self.neurons, problem.budget(512 if self.dense else 128))
+        self.capacity = -(-self.neurons // self.tile) * self.tile
         if self.dense:
             limit = problem.budget(2**20) // (outputs * max(self.tile, self.batch * widths))
         else:
             limit = min(problem.budget(2**18) // outputs, problem.budget(2**22) // self.capacity)
         self.points = even_size(points, min(max(limit, 32), problem.budget(2**22) // dim))
 
+    def _placed(self, rows: np.ndarray) -> np.ndarray:
+        placed = np.zeros((self.capacity * self.slots, *rows.shape[1:]), rows.dtype)
+        placed[self.places] = rows
+        return placed
+
     def resident(self) -> PyTree:
-        return padded(self.atoms, self.capacity) if self.whole else None, self.problem.chunks(self.points)
+        atoms = jax.tree.map(self._placed, self.atoms) if self.whole else None
+        if isinstance(atoms, Factored):
+            atoms = Factored(atoms.left, atoms.right[:: self.slots])
+        return atoms, self.problem.chunks(self.points)
 
     def measure(self, resident: Any, replicates: range) -> Measured:
         (atoms, chunks), problem = resident, self.problem
@@ -110,7 +130,7 @@ class Counted(Route):
             atoms = padded(take(self.atoms, tallies[0].items), self.capacity)
         recipes: Any = self._recipes(tallies)
         if not self.dense:
-            recipes = recipes, np.argsort(recipes.weights == 0, axis=1, kind="stable")
+            recipes = recipes, np.argsort(~self._used(recipes.weights), axis=1, kind="stable")
         atoms, recipes = jax.device_put((atoms, recipes))
         kernel: Any = _dense if self.dense else _factored
         settings = problem.p, problem.norm, problem.activation, self.tile
@@ -120,11 +140,14 @@ class Counted(Route):
         )
         return Measured(errors, squares, np.array([np.abs(tally.weights).sum(axis=1) for tally in tallies]))
 
+    def _used(self, weights: Float[np.ndarray, "*networks places"]) -> Bool[np.ndarray, "*networks neurons"]:
+        return (weights[..., :: self.slots] != 0) | (weights[..., self.slots - 1 :: self.slots] != 0)
+
     def _recipes(self, tallies: list[Tally]) -> Recipes:
-        n = self.plan.counts.sum(axis=1)
-        weights, carry = np.zeros((self.batch, len(n), self.capacity)), np.zeros((self.batch, len(n)))
+        n, size = self.plan.counts.sum(axis=1), self.capacity * self.slots
+        weights, carry = np.zeros((self.batch, len(n), size)), np.zeros((self.batch, len(n)))
         for rows, tally in zip(weights, tallies, strict=False):
-            rows[:, tally.items if self.whole else slice(len(tally.items))] = tally.weights
+            rows[:, self.places[tally.items] if self.whole else slice(len(tally.items))] = tally.weights
         steps = weights.copy()
         if not self.dense:
             # A network is mostly the one before it, scaled down; the rest involves only newly drawn atoms.
@@ -135,10 +158,9 @@ class Counted(Route):
         if self.whole:
             # Subtracting the target from the weights, in float64, loses nothing to cancellation: an exact
             # network has error 0. It involves every atom, so it is done where that costs little more.
-            size = len(self.plan.masses)
-            full = self.dense | (np.count_nonzero(steps, axis=2) + self.tile >= 0.9 * size)
+            full = self.dense | (self._used(steps).sum(axis=2) + self.tile >= 0.9 * self.neurons)
             full[len(tallies) :] = False
-            steps[full, :size] = weights[full, :size] - self.plan.masses
+            steps[full] = weights[full] - self._placed(self.plan.masses)
             subtract[full] = carry[full] = 0
-        recipes = Recipes(steps.reshape(-1, self.capacity), subtract.ravel(), carry.ravel())
+        recipes = Recipes(steps.reshape(-1, size), subtract.ravel(), carry.ravel())
         return jax.tree.map(lambda leaf: leaf.astype(self.problem.dtype), recipes)

@@ -7,14 +7,13 @@ import numpy as np
 from jaxtyping import Float, PRNGKeyArray
 
 from rates.activations import Activation
-from rates.blocks import take
+from rates.blocks import row_blocks
 from rates.errors import InputError, whole_number
 from rates.randomness import host_generator
 from rates.samplers import fitting, points
 from rates.samplers.base import FittingInputs
 from rates.samplers.pool import DRAWS_PER_NEURON, Pool, is_finite, pool_of
 from rates.samplers.series import AbstractSeries
-from rates.solvers.refit import features
 from rates.targets.base import AbstractTarget
 from rates.targets.networks import AbstractNetwork, network_like
 from rates.targets.tables import Dense
@@ -59,8 +58,8 @@ class Importance(AbstractSeries):
                 scored = pool, self._chances(pool, x, target.activation)
             generator = host_generator(own)
             # Equispaced picks in a random order repeat a neuron only when it deserves more than one.
-            pool, chances = take(scored, generator.permutation(len(scored[1])))
-            yield network_like(target, *pool.thinned(chances, points.shifted(generator, n)))
+            (pool, chances), order = scored, generator.permutation(len(scored[1]))
+            yield network_like(target, *pool.thinned(chances, points.shifted(generator, n), order))
 
     def _chances(self, pool: Pool, x: np.ndarray, activation: Activation) -> Float[np.ndarray, " atoms"]:
         masses = np.abs(pool.weights)
@@ -71,9 +70,9 @@ class Importance(AbstractSeries):
 
 def _sizes(pool: Pool, x: Float[np.ndarray, "points dim"], activation: Activation) -> np.ndarray:
     """The ℓ² norm of each atom's outputs over the inputs."""
-    dense = isinstance(pool.atoms, Dense)
-    step, sizes = max(1, 2**19 // (len(x) * (pool.atoms.outputs if dense else 1))), []
-    for start in range(0, len(pool.weights), step):
-        values = features(take(pool.atoms, slice(start, start + step)), x, activation)
-        sizes.append(np.sqrt(np.einsum("ea,ea->a", values, values)))
+    dense, sizes = isinstance(pool.atoms, Dense), []
+    rows = pool.atoms.operators if isinstance(pool.atoms, Dense) else pool.atoms.right[:, None]
+    for block in row_blocks(len(rows), len(x) * rows.shape[1], 2**18):
+        values = Dense(rows[block].astype(x.dtype)).hidden(x, activation).reshape(-1, len(x) * rows.shape[1])
+        sizes.append(np.sqrt(np.vecdot(values, values)))
     return np.concatenate(sizes) * (1 if dense else np.linalg.norm(pool.atoms.left, axis=1))  # type: ignore[union-attr]

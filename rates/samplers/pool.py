@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Float, PRNGKeyArray
+from jaxtyping import Float, Int, PRNGKeyArray
 
 from rates.blocks import take
 from rates.errors import require_memory
@@ -24,10 +24,15 @@ class Pool(NamedTuple):
     atoms: Neurons
     weights: Float[np.ndarray, " atoms"]
 
-    def thinned(self, scores: Float[np.ndarray, " atoms"], u: Float[np.ndarray, " n"]) -> "Pool":
-        """The atoms at quantiles `u` of the positive `scores`. Unbiased if a random `u` is uniform."""
-        running = np.cumsum(scores)
-        chosen = np.minimum(running.searchsorted(u * running[-1], side="right"), len(scores) - 1)
+    def thinned(
+        self,
+        scores: Float[np.ndarray, " atoms"],
+        u: Float[np.ndarray, " n"],
+        order: Int[np.ndarray, " atoms"],
+    ) -> "Pool":
+        """The atoms at quantiles `u` of the positive `scores` in this order. Unbiased for a uniform `u`."""
+        running = np.cumsum(scores[order])
+        chosen = order[np.minimum(running.searchsorted(u * running[-1], side="right"), len(scores) - 1)]
         return Pool(take(self.atoms, chosen), self.weights[chosen] / scores[chosen] * running[-1] / len(u))
 
 

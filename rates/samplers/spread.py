@@ -8,7 +8,7 @@ import jax.random as jr
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from rates.blocks import in_float64, take
+from rates.blocks import in_float64
 from rates.errors import require_memory
 from rates.randomness import host_generator
 from rates.samplers import points
@@ -57,8 +57,8 @@ class AbstractSpread(AbstractSeries):
             if parts:
                 yield network_like(target, *self._through_offers(generator, target, parts, n))
                 continue
-            pool = line or _in_line(pool_of(own, target, DRAWS_PER_NEURON * n))
-            yield network_like(target, *pool.thinned(np.abs(pool.weights), self.on_line(generator, n)))
+            pool, order = line or _in_line(pool_of(own, target, DRAWS_PER_NEURON * n))
+            yield network_like(target, *pool.thinned(np.abs(pool.weights), self.on_line(generator, n), order))
 
     def _through_offers(
         self, generator: Generator, target: AbstractTarget, parts: list[list[Component]], n: int
@@ -133,13 +133,13 @@ def _shared_out(masses: Float[np.ndarray, " parts"], n: int) -> Int[np.ndarray, 
     return counts
 
 
-def _in_line(pool: Pool) -> Pool:
-    """The atoms in the order of a k-d tree's leaves, one sign after the other."""
+def _in_line(pool: Pool) -> tuple[Pool, Int[np.ndarray, " atoms"]]:
+    """The pool, and its atoms in the order of a k-d tree's leaves, one sign after the other."""
     from scipy.spatial import KDTree
 
     entries = np.hstack([leaf.reshape(len(pool.weights), -1) for leaf in jax.tree.leaves(pool.atoms)])
     order = KDTree(entries, leafsize=1).indices
-    return take(pool, order[np.argsort(pool.weights[order] < 0, kind="stable")])
+    return pool, order[np.argsort(pool.weights[order] < 0, kind="stable")]
 
 
 class Stratified(AbstractSpread):

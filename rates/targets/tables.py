@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import jax.random as jr
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from rates.activations import Activation, activate
 from rates.blocks import take
@@ -116,14 +116,20 @@ def tables_of(components: Sequence[Component]) -> list[Table] | None:
     return tables if len(tables) == len(components) else None
 
 
+def first_equal(rows: Float[np.ndarray, "rows n"]) -> Int[np.ndarray, " rows"]:
+    """For each row, the index of the first that equals it."""
+    # Adding 0 turns -0.0 into 0.0.
+    rows = np.ascontiguousarray(rows + 0.0)
+    labels = rows.view(np.dtype((np.void, rows[0].nbytes))).ravel()
+    _, first, group = np.unique(labels, return_index=True, return_inverse=True)
+    return first[group]
+
+
 def split_by_sign(atoms: Neurons, weights: Float[np.ndarray, " atoms"]) -> tuple[Component, ...]:
     """The Hahn–Jordan decomposition of Σ weights·δ_atoms, for atoms of norm 1. Equal atoms are merged."""
     entries = np.hstack([leaf.reshape(len(weights), -1) for leaf in jax.tree.leaves(atoms)])
-    # Rounding merges K with a rescaled multiple of K; adding 0 turns -0.0 into 0.0.
-    entries = np.ascontiguousarray(entries.round(13) + 0.0)
-    labels = entries.view(np.dtype((np.void, entries[0].nbytes))).ravel()
-    _, first, group = np.unique(labels, return_index=True, return_inverse=True)
-    merged = np.bincount(first[group], weights, len(weights))
+    # Rounding merges K with a rescaled multiple of K.
+    merged = np.bincount(first_equal(entries.round(13)), weights, len(weights))
     components = []
     for chosen in (merged > 0, merged < 0):
         if chosen.any():

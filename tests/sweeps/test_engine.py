@@ -55,6 +55,11 @@ CASES = {
     "more atoms than draws": (lambda: atoms(2003), "proportional", "weak-star"),
     "small layer": (lambda: layer(7), "iid", "weak-star"),
     "layer": (lambda: layer(211, activation="leaky-relu:0.2"), "hahn-jordan", 2),
+    "neurons that share rows": (
+        lambda: Layer(plain.normal(40, 5)[np.arange(61) ** 2 % 40], plain.normal(3, 61)),
+        "iid",
+        2,
+    ),
     "layer wider than draws": (lambda: layer(1009), "iid", 1),
     "own sampler": (lambda: layer(211), own_sampler, 2),
 }
