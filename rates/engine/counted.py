@@ -109,7 +109,7 @@ class Counted(Route):
         if self.dense:
             limit = problem.budget(2**20) // (outputs * max(self.tile, self.batch * widths))
         else:
-            limit = min(problem.budget(2**18) // outputs, problem.budget(2**22) // self.capacity)
+            limit = problem.budget(2**22) // max(4096, 8 * outputs, self.capacity)
         self.points = even_size(points, min(max(limit, 32), problem.budget(2**22) // dim))
 
     def _placed(self, rows: np.ndarray) -> np.ndarray:
