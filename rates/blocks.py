@@ -20,6 +20,12 @@ def compiled(function: Callable[..., T]) -> Callable[..., T]:
     return eqx.filter_jit(function)
 
 
+def kernel(function: Callable[..., T]) -> Callable[..., T]:
+    """`compiled`, for a hot loop that is never called under another `jit`."""
+    # XLA otherwise leaves half of each AVX-512 register empty. Other processors ignore this.
+    return eqx.filter_jit(function, compiler_options={"xla_cpu_prefer_vector_width": 512})  # type: ignore[call-overload]
+
+
 def padded(rows: PyTree[np.ndarray], size: int) -> PyTree[np.ndarray]:
     """Every leaf with zero rows added, up to `size` rows."""
 

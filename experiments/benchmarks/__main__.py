@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 known = sorted(
-    path.stem for path in Path(__file__).parent.glob("[!_]*.py") if "__main__" in path.read_text("utf-8")
+    path.stem for path in Path(__file__).parent.glob("[!_]*.py") if "if __name__" in path.read_text("utf-8")
 )
 if unknown := set(sys.argv[1:]) - set(known):
     sys.exit(f"unknown benchmark {min(unknown)}; choose from {', '.join(known)}")

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from rates.activations import Activation
-from rates.blocks import compiled, even_size, padded, take
+from rates.blocks import even_size, kernel, padded, take
 from rates.engine.problem import Measured, Problem, Route, summarise
 from rates.randomness import words_for
 from rates.samplers.plan import Plan, Tally
@@ -24,7 +24,7 @@ class Recipes(NamedTuple):
     carry: Float[Any, " networks"]
 
 
-@compiled
+@kernel
 def _dense(
     atoms: Dense,
     recipes: Recipes,
@@ -47,7 +47,7 @@ def _dense(
     return summarise(errors.reshape(-1, *f.shape), norm, p)
 
 
-@compiled
+@kernel
 def _factored(
     atoms: Factored,
     recipes: tuple[Recipes, Int[Array, "networks neurons"]],
@@ -132,9 +132,9 @@ class Counted(Route):
         if not self.dense:
             recipes = recipes, np.argsort(~self._used(recipes.weights), axis=1, kind="stable")
         atoms, recipes = jax.device_put((atoms, recipes))
-        kernel: Any = _dense if self.dense else _factored
+        errors_of: Any = _dense if self.dense else _factored
         settings = problem.p, problem.norm, problem.activation, self.tile
-        measured = problem.gathered([kernel(atoms, recipes, *chunk, *settings) for chunk in chunks])
+        measured = problem.gathered([errors_of(atoms, recipes, *chunk, *settings) for chunk in chunks])
         errors, squares = (
             values.reshape(self.batch, -1, *values.shape[1:])[: len(tallies)] for values in measured
         )

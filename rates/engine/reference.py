@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from rates.blocks import compiled
+from rates.blocks import kernel
 from rates.engine.problem import Problem
 from rates.engine.tiles import Sums, Tile, add_neurons, choose_tile, points_at_once
 from rates.errors import InputError
@@ -89,7 +89,7 @@ def _table_moments(
     return mean, float(energy.mean())
 
 
-@compiled
+@kernel
 def _block_mean(
     law: AbstractLaw, key: PRNGKeyArray, component: Int[Array, ""], x: Array, leak: float, tile: Tile
 ) -> Float[Array, "outputs points"]:

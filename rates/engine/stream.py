@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
 
-from rates.blocks import compiled, even_size, take
+from rates.blocks import even_size, kernel, take
 from rates.engine.problem import Measured, Problem, Route, summarise
 from rates.engine.tiles import Sums, Tile, add_neurons, choose_tile, points_at_once
 from rates.randomness import as_key, words_for
@@ -47,7 +47,7 @@ def _replicate(
     return jax.lax.scan(widen, zeros, (counts[:-1], counts[1:], weights))[1]
 
 
-@compiled
+@kernel
 def _replicates(
     laws: Sequence[AbstractLaw], count: Int[Array, ""], batch: tuple[Array, Array, Array], *shared: Any
 ) -> tuple[Float[Array, "batch widths p"], Float[Array, "batch widths"]]:

@@ -10,7 +10,7 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
 
-from rates.blocks import compiled
+from rates.blocks import kernel
 
 Objective = Callable[[Any, Any, PRNGKeyArray], Float[Array, ""]]
 
@@ -36,7 +36,7 @@ def move(
     return jax.tree.map(np.array, _descend(objective, parameters, data, np.asarray(steps), rates, key))
 
 
-@compiled
+@kernel
 def _descend(
     objective: Objective,
     parameters: PyTree[Array],
