@@ -11,6 +11,7 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from rates.activations import Activation
+from rates.blocks import even_size
 from rates.precision import computing_in
 from rates.solvers.losses import Loss, Squared
 from rates.solvers.moving import move
@@ -35,11 +36,19 @@ class _Data(NamedTuple):
     loss: Loss
 
 
-def _features(w: Float[Array, "width dim"], data: _Data) -> Float[Array, "samples width"]:
+def _features(w: Float[Array, "width dim"], data: _Data) -> Float[Array, "width samples"]:
+    """Samples come last, since XLA's products are twice as slow when they sum over a first axis."""
     if data.activation.leak is not None:
-        return data.activation(data.x @ w.T)
-    length = jnp.sqrt(jnp.sum(w * w, axis=1) + 1e-30)[None] / data.x_scale
-    return length * data.activation(data.x @ w.T / length)
+        return data.activation(w @ data.x.T)
+    length = jnp.sqrt(jnp.sum(w * w, axis=1, keepdims=True) + 1e-30) / data.x_scale
+    return length * data.activation(w @ data.x.T / length)
+
+
+def _lower_gram(rows: Float[Array, "width samples"]) -> Float[Array, "width width"]:
+    """rows @ rows.T on and below the diagonal. XLA has no symmetric product, so this goes by panels."""
+    width, size = len(rows), even_size(len(rows), 192)
+    panels = [rows[start : start + size] @ rows[: start + size].T for start in range(0, width, size)]
+    return jnp.vstack([jnp.pad(panel, ((0, 0), (0, width - panel.shape[1]))) for panel in panels])
 
 
 def _joint(parameters: tuple[Array, Array], data: _Data, key: PRNGKeyArray) -> Float[Array, ""]:
@@ -50,20 +59,19 @@ def _joint(parameters: tuple[Array, Array], data: _Data, key: PRNGKeyArray) -> F
         v = v * data.rows
         shares = (jnp.sum(w * w, axis=1, keepdims=True) + v * v) / 2
         norm = jnp.sum(shares * (v > 0), axis=0).max() + jnp.sum(shares * (v < 0), axis=0).max()
-    return (
-        data.loss.mean(_features(w, data) @ v * data.y_scale, data.y) / data.loss_scale + data.penalty * norm
-    )
+    values = _features(w, data).T @ v * data.y_scale
+    return data.loss.mean(values, data.y) / data.loss_scale + data.penalty * norm
 
 
 def _projected(w: Float[Array, "width dim"], data: _Data, key: PRNGKeyArray) -> Float[Array, ""]:
     """The squared loss at the best v, a ridge regression. It needs a tenth of the steps of `_joint`."""
     features, y = jax.lax.stop_gradient(_features(w, data)), data.y / data.y_scale
     ridge = data.penalty * len(y) * data.loss_scale / data.y_scale**2
-    gram = features.T @ features
+    gram = _lower_gram(features)
     # The second term keeps the matrix positive when the penalty is below round-off.
     gram += (ridge + 1e-14 * jnp.trace(gram)) * jnp.eye(len(w))
     factor = jax.lax.linalg.cholesky(gram, symmetrize_input=False)
-    return _joint((w, jax.scipy.linalg.cho_solve((factor, True), features.T @ y)), data, key)
+    return _joint((w, jax.scipy.linalg.cho_solve((factor, True), features @ y)), data, key)
 
 
 def capacity(problem: Lasso, dim: int) -> int:
