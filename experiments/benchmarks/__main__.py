@@ -1,5 +1,6 @@
 """`python -m experiments.benchmarks [NAME...]` runs each benchmark in a process of its own, one at a time."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,8 @@ known = sorted(
 )
 if unknown := set(sys.argv[1:]) - set(known):
     sys.exit(f"unknown benchmark {min(unknown)}; choose from {', '.join(known)}")
+if "OPENBLAS_CORETYPE" in os.environ:
+    print("OPENBLAS_CORETYPE is set, which can halve the speed of NumPy and of the peers that use it.")
 failed = []
 for name in sys.argv[1:] or known:
     print(f"\n# {name}\n", flush=True)

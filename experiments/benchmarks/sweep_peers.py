@@ -70,12 +70,23 @@ def torch_tiled(
     p: Sequence[float],
     replicates: int,
     q: float | None = None,
+    fused: bool = False,
 ) -> np.ndarray:
-    """Narrow networks are prefixes of the widest, drawn 512 rows at a time."""
+    """Narrow networks are prefixes of the widest, drawn 512 rows at a time.
+
+    `fused` takes oneDNN's product with a built-in ReLU, a private operator that `torch.compile` calls.
+    """
     samples = [part.draw(1) for part in parts]
     inputs, exact = (torch.tensor(array.T.copy(), dtype=samples[0].dtype) for array in (x, f))
     errors = torch.empty(replicates, len(widths), len(p))
     buffer = inputs.new_empty(max(ROWS, len(exact)), len(x))
+    by_point = inputs.T.contiguous()
+
+    def activations(rows: torch.Tensor, columns: slice) -> torch.Tensor:
+        if fused:
+            return torch.ops.mkldnn._linear_pointwise(rows, by_point[:, columns], None, "relu", [], "")
+        return torch.mm(rows, inputs[columns], out=buffer[: len(rows)]).relu_()
+
     for replicate in range(replicates):
         totals, done = [inputs.new_zeros(sample.shape[1], len(x)) for sample in samples], [0] * len(parts)
         for index, n in enumerate(widths):
@@ -83,8 +94,7 @@ def torch_tiled(
             for c, (part, total) in enumerate(zip(parts, totals, strict=True)):
                 while (count := min(max(1, ROWS // len(total)), round(n * part.share) - done[c])) > 0:
                     rows = part.draw(count).flatten(0, 1)
-                    products = torch.mm(rows, inputs[part.columns], out=buffer[: len(rows)])
-                    total += products.relu_().view(count, -1, len(x)).sum(0)
+                    total += activations(rows, part.columns).view(count, -1, len(x)).sum(0)
                     done[c] += count
                 error = error.add(total, alpha=part.mass / done[c])
             errors[replicate, index] = _errors(error, p, q)

@@ -35,8 +35,8 @@ def _products() -> tuple[Works, float]:
 def _row(name: str, works: Works, flops: float | None = None) -> dict[str, Any]:
     cold = seconds(works["rates"])
     # Timings mean nothing unless all compute the same thing.
-    sizes = [np.sqrt(np.mean(works[peer]()[:, -3:, 1] ** 2)) for peer in ("rates", "torch")]
-    if not 0.8 < sizes[0] / sizes[1] < 1.25:
+    sizes = {side: np.sqrt(np.mean(works[side]()[:, -3:, 1] ** 2)) for side in works if side != "vmap"}
+    if not all(0.8 < sizes["rates"] / size < 1.25 for size in sizes.values()):
         raise SystemExit(f"{name}: the errors of rates and PyTorch disagree: {sizes}")
     products, product_flops = _products() if flops else ({}, 0)
     plain = {"vmap": works.pop("vmap")} if "vmap" in works else {}
@@ -44,6 +44,7 @@ def _row(name: str, works: Works, flops: float | None = None) -> dict[str, Any]:
     row = {"workload": name, "cold s": cold, "rates s": times["rates"], "PyTorch s": times["torch"]}
     row |= {
         "× PyTorch": times["torch"] / times["rates"],
+        "× fused": times.get("fused", 0) / times["rates"] or None,
         "× vmap": times.get("vmap", 0) / times["rates"] or None,
     }
     if flops:
@@ -51,6 +52,7 @@ def _row(name: str, works: Works, flops: float | None = None) -> dict[str, Any]:
         row["GFLOP/s"] = flops / times["rates"] / 1e9
         row["% of best product"] = 100 * speed * min(times[name] for name in products)
         row["% of JAX's"] = 100 * speed * times["JAX @"]
+        row["% of PyTorch's"] = 100 * speed * times["torch @"]
     return row
 
 
@@ -70,6 +72,7 @@ def _sphere(
             peers.torch_tiled, [peers.Part(1, 1, partial(peers.unit_rows, outputs, dim))], *arguments
         ),
     }
+    works |= {"fused": partial(works["torch"], fused=True)} if torch.backends.mkldnn.is_available() else {}
     works |= {"vmap": partial(peers.plain_vmap, *arguments)} if vmap else {}
     name = f"Sphere({dim}, {outputs}), {points} points, {replicates} replicates"
     return _row(name, works, 2 * replicates * widths[-1] * outputs * dim * points)

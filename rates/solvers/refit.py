@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from rates.activations import Activation, activate
+from rates.solvers.patches import by_patches, patches_pay
 from rates.targets.tables import Dense, Neurons
 
 RIDGES = (1.0, 0.1, 1e-2, 1e-3, 1e-5, 1e-7, 1e-9, 1e-11, 1e-13)
@@ -48,6 +49,9 @@ class Regression(NamedTuple):
 
     def inner_products(self) -> tuple[Float[np.ndarray, "atoms atoms"], Float[np.ndarray, "atoms columns"]]:
         """Those of the features with each other, and with the right-hand sides."""
+        rows = self.atoms.operators if isinstance(self.atoms, Dense) else self.atoms.right[:, None]
+        if rows.shape[1] == 1 and patches_pay(rows[:, 0], len(self.x), self.activation):
+            return by_patches(rows[:, 0], self.x, self.y, self.activation)
         parts = ((design.T @ design, design.T @ y) for design, y in self.equations())
         gram, cross = next(parts)
         for more_gram, more_cross in parts:
