@@ -54,7 +54,7 @@ def choose_tile(problem: Problem, law: AbstractLaw, typical_step: int) -> Tile:
     strip = points
     if dim > _FUSED_DIM:
         longest = max(problem.budget(2**16) // (depth * lanes * outputs), 64, 2 * dim)
-        strip = min(points, 16 * even_size(-(-points // 16), longest // 16))
+        strip = min(points, 64 * even_size(-(-points // 64), longest // 64))
     return Tile(depth, lanes, strip, outputs, columns.start, dim)
 
 
