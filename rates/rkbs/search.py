@@ -10,7 +10,8 @@ from rates.rkbs.constraints import Matrix, Vector
 from rates.rkbs.features import superpose
 from rates.rkbs.grids import Grid
 from rates.rkbs.measures import Uniform
-from rates.solvers.oracles import Candidates, Circle, OnSphere, Oracle, unit
+from rates.solvers.oracles import Candidates, Circle, OnSphere, Oracle
+from rates.solvers.rows import unit
 
 _CLIMB = np.geomspace(0.2, 2e-5, 40)
 _MOST_FOR_GREAT_CIRCLES = 1000

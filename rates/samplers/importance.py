@@ -71,7 +71,7 @@ class Importance(AbstractSeries):
 def _sizes(pool: Pool, x: Float[np.ndarray, "points dim"], activation: Activation) -> np.ndarray:
     """The ℓ² norm of each atom's outputs over the inputs."""
     dense, sizes = isinstance(pool.atoms, Dense), []
-    rows = pool.atoms.operators if isinstance(pool.atoms, Dense) else pool.atoms.right[:, None]
+    rows = pool.atoms.rows
     for block in row_blocks(len(rows), len(x) * rows.shape[1], 2**18):
         values = Dense(rows[block].astype(x.dtype)).hidden(x, activation).reshape(-1, len(x) * rows.shape[1])
         sizes.append(np.sqrt(np.vecdot(values, values)))

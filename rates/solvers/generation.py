@@ -8,9 +8,10 @@ import numpy as np
 from jaxtyping import Bool
 
 from rates.solvers.interior import Outputs
-from rates.solvers.oracles import Neurons, Oracle, sizes, unit
+from rates.solvers.oracles import Neurons, Oracle
 from rates.solvers.problems import Lasso
 from rates.solvers.restricted import Directions
+from rates.solvers.rows import sizes, unit
 from rates.solvers.sparsity import merged, thinned
 
 

@@ -16,6 +16,7 @@ from rates.precision import computing_in
 from rates.solvers.interior import Outputs
 from rates.solvers.moving import move
 from rates.solvers.restricted import Features
+from rates.solvers.rows import sizes, unit
 
 Neurons = Float[np.ndarray, "neurons dim"]
 Inputs = Float[np.ndarray, "samples dim"]
@@ -24,16 +25,6 @@ Inputs = Float[np.ndarray, "samples dim"]
 class Candidates(NamedTuple):
     neurons: Neurons
     scores: Float[np.ndarray, "neurons outputs"]
-
-
-def sizes(rows: Float[np.ndarray, "rows n"]) -> Float[np.ndarray, " rows"]:
-    return np.sqrt(np.einsum("ij,ij->i", rows, rows))
-
-
-def unit(rows: Float[np.ndarray, "rows n"]) -> Float[np.ndarray, "rows n"]:
-    """Each row scaled to length 1; zero rows stay zero."""
-    lengths = sizes(rows)[:, None]
-    return rows / np.where(lengths > 0, lengths, 1)
 
 
 def _merit(scores: Float[np.ndarray, "neurons outputs"], signed: bool) -> Float[np.ndarray, " neurons"]:

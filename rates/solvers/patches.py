@@ -4,6 +4,7 @@ import numpy as np
 from jaxtyping import Float
 
 from rates.activations import Activation, activate
+from rates.solvers.rows import unit
 
 _PATCHES, _SMALLEST, _LARGEST = 64, 256, 2048
 
@@ -25,8 +26,7 @@ def by_patches(
     """
     from scipy.spatial import KDTree
 
-    lengths = np.linalg.norm(x, axis=1, keepdims=True)
-    order = KDTree(x / np.where(lengths > 0, lengths, 1)).indices
+    order = KDTree(unit(x)).indices
     size = int(np.clip(len(x) // _PATCHES, _SMALLEST, _LARGEST))
     gram, cross, linear = np.zeros((len(w), len(w))), np.zeros((len(w), y.shape[1])), []
     for patch in np.split(order, range(size, len(x), size)):

@@ -9,8 +9,9 @@ from scipy.linalg import null_space
 
 from rates.solvers.interior import Outputs, Restricted, interior_point
 from rates.solvers.losses import Loss, Squared
-from rates.solvers.oracles import Neurons, Oracle, sizes, unit
+from rates.solvers.oracles import Neurons, Oracle
 from rates.solvers.restricted import Directions, Features, Polyhedral, along_rays, in_groups
+from rates.solvers.rows import sizes, unit
 
 
 class Proposal(NamedTuple):

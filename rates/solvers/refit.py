@@ -49,7 +49,7 @@ class Regression(NamedTuple):
 
     def inner_products(self) -> tuple[Float[np.ndarray, "atoms atoms"], Float[np.ndarray, "atoms columns"]]:
         """Those of the features with each other, and with the right-hand sides."""
-        rows = self.atoms.operators if isinstance(self.atoms, Dense) else self.atoms.right[:, None]
+        rows = self.atoms.rows
         if rows.shape[1] == 1 and patches_pay(rows[:, 0], len(self.x), self.activation):
             return by_patches(rows[:, 0], self.x, self.y, self.activation)
         parts = ((design.T @ design, design.T @ y) for design, y in self.equations())

@@ -15,9 +15,10 @@ from rates.blocks import even_size
 from rates.precision import computing_in
 from rates.solvers.losses import Loss, Squared
 from rates.solvers.moving import move
-from rates.solvers.oracles import Neurons, OnSphere, sizes, unit
+from rates.solvers.oracles import Neurons, OnSphere
 from rates.solvers.problems import Lasso, RowLasso
 from rates.solvers.restricted import Directions
+from rates.solvers.rows import sizes, unit
 
 
 class _Data(NamedTuple):

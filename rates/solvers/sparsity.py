@@ -4,9 +4,10 @@ import numpy as np
 from jaxtyping import Float
 from scipy.optimize import nnls
 
-from rates.solvers.oracles import Neurons, Oracle, sizes, unit
+from rates.solvers.oracles import Neurons, Oracle
 from rates.solvers.problems import Lasso
 from rates.solvers.restricted import Directions
+from rates.solvers.rows import sizes, unit
 
 
 def merged(

@@ -25,6 +25,11 @@ class Dense(NamedTuple):
     def outputs(self) -> int:
         return self.operators.shape[-2]
 
+    @property
+    def rows(self) -> Float[Any, "atoms rows dim"]:
+        """The w of every σ(w·x) that an atom computes."""
+        return self.operators
+
     def matrices(self) -> Float[Array, "atoms outputs dim"]:
         return self.operators
 
@@ -58,6 +63,10 @@ class Factored(NamedTuple):
     @property
     def outputs(self) -> int:
         return self.left.shape[-1]
+
+    @property
+    def rows(self) -> Float[Any, "atoms 1 dim"]:
+        return self.right[:, None]
 
     def matrices(self) -> Float[Array, "atoms outputs dim"]:
         return self.left[..., :, None] * self.right[..., None, :]

@@ -9,8 +9,9 @@ from rates.activations import Activation, ActivationLike, as_activation
 from rates.errors import InputError, finite_array, lookup, positive, require_memory, sample_rows, whole_number
 from rates.solvers.interior import Outputs
 from rates.solvers.losses import Loss, WeakStarPower, as_loss
-from rates.solvers.oracles import Dictionary, Inputs, Neurons, Oracle, best_oracle, features_of, unit
+from rates.solvers.oracles import Dictionary, Inputs, Neurons, Oracle, best_oracle, features_of
 from rates.solvers.problems import Lasso, RowLasso
+from rates.solvers.rows import unit
 from rates.training.scaling import Scaling
 
 #: d* gives later outputs less than 2^-32 of the weight, which no attainable gap would notice.
