@@ -80,7 +80,7 @@ def torch_tiled(
     inputs, exact = (torch.tensor(array.T.copy(), dtype=samples[0].dtype) for array in (x, f))
     errors = torch.empty(replicates, len(widths), len(p))
     buffer = inputs.new_empty(max(ROWS, len(exact)), len(x))
-    by_point = inputs.T.contiguous()
+    by_point = inputs.T.contiguous() if fused else inputs.T
 
     def activations(rows: torch.Tensor, columns: slice) -> torch.Tensor:
         if fused:
